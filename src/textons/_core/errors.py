@@ -1,0 +1,29 @@
+"""Errors whose message tells the user the cause. The command prints them without a traceback."""
+
+
+class TextonsError(Exception):
+    """Base of every error that textons raises on purpose."""
+
+
+class ImageError(TextonsError, ValueError):
+    """An image or its mask cannot be read or used."""
+
+
+class DataError(TextonsError, ValueError):
+    """A folder, manifest, set of labels or array of features cannot be used."""
+
+
+class ParameterError(TextonsError, ValueError):
+    """A method, classifier or setting is unknown or out of range."""
+
+
+class ModelFileError(TextonsError, ValueError):
+    """A saved file is missing, damaged, foreign or from a newer format."""
+
+
+class OutputError(TextonsError, OSError):
+    """A file cannot be written."""
+
+
+class MissingExtraError(TextonsError, ImportError):
+    """An optional dependency or its pretrained weights are not available."""

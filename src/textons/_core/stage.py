@@ -1,0 +1,123 @@
+"""The base of everything that has parameters, learns arrays and is saved in a model file."""
+
+import dataclasses
+from functools import cache, cached_property
+from types import UnionType
+from typing import (
+    Any,
+    Literal,
+    Self,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
+
+import msgspec
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+
+from textons._core.errors import ParameterError
+
+# A file names its stages by these keys and never causes an import.
+STAGES: dict[str, type["Stage"]] = {}
+
+
+def fitted(shape: str | None = None, *, init: Literal[False] = False) -> Any:
+    """Declare an attribute that `fit` sets and a model file stores.
+
+    `shape` names an array's axes, as in "textons dims". Within one stage, axes of the same name
+    must be equally long, and a number fixes a length.
+    """
+    return dataclasses.field(init=init, metadata={"shape": shape})
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(fitted, dataclasses.field))
+class Stage(BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn estimator written as a dataclass.
+
+    Annotated attributes are its parameters, and those declared with `fitted` its learned state.
+    The annotations are enforced when it is fitted or loaded. Values derived from either belong
+    in a `functools.cached_property`, which is dropped whenever an attribute changes.
+    """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        dataclasses.dataclass(cls, eq=False, repr=False)
+        STAGES[cls.stored_name()] = cls
+
+    def __setattr__(self, name: str, value: object) -> None:
+        for key in list(vars(self)):
+            if isinstance(getattr(type(self), key, None), cached_property):
+                vars(self).pop(key, None)
+        super().__setattr__(name, value)
+
+    @classmethod
+    def stored_name(cls) -> str:
+        """The class's name in a model file. Ours leave out the module, so that they can move."""
+        ours = cls.__module__.startswith("textons.")
+        return cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}"
+
+    @classmethod
+    def declared_fields(cls) -> tuple[dataclasses.Field[Any], ...]:
+        """Parameters, whose `init` is true, and fitted attributes."""
+        return dataclasses.fields(cls)
+
+    def fresh(self) -> Self:
+        """An unfitted copy."""
+        copy: Self = clone(self)
+        return copy
+
+    def check_parameters(self) -> None:
+        """Raise `ParameterError` for a parameter outside its annotation, here or nested."""
+        for field in self.declared_fields():
+            if field.init:
+                conform(field.name, getattr(self, field.name), hints(type(self))[field.name])
+
+    def check_state(self) -> None:
+        """Raise `ValueError` if loaded attributes disagree in a way that shapes do not show."""
+
+
+@cache
+def hints(owner: Any) -> dict[str, Any]:
+    """The annotations of a class or function, with their ranges."""
+    return get_type_hints(owner, include_extras=True)
+
+
+def conform(name: str, value: Any, hint: Any, *, parse: bool = False) -> Any:
+    """Return `value` as the annotated type, or raise `ParameterError`. `parse` accepts text."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is np.ndarray:
+        (wanted,) = get_args(arguments[1])
+        if isinstance(value, np.ndarray) and value.dtype == wanted:
+            return value
+    elif isinstance(hint, type) and issubclass(hint, Stage):
+        if isinstance(value, hint):
+            value.check_parameters()
+            return value
+    elif not _holds_objects(hint):
+        try:
+            plain = msgspec.to_builtins(value, enc_hook=lambda number: number.tolist())
+            return msgspec.convert(plain, hint, strict=not parse)
+        except (msgspec.ValidationError, AttributeError) as error:
+            raise ParameterError(f"{name} cannot be {value!r}: {error}") from None
+    elif origin in (Union, UnionType):
+        is_object = isinstance(value, Stage | np.ndarray)
+        options = [option for option in arguments if _holds_objects(option) == is_object]
+        if options:
+            return conform(name, value, options[0], parse=parse)
+    elif origin is dict:
+        if isinstance(value, dict):
+            return {key: conform(name, item, arguments[1]) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        items = [conform(name, item, arguments[0]) for item in value]
+        return tuple(items) if origin is tuple else items
+    raise ParameterError(f"{name} cannot be a {type(value).__name__}")
+
+
+def _holds_objects(hint: Any) -> bool:
+    """Whether an annotation mentions arrays or stages, which msgspec does not know."""
+    if get_origin(hint) is np.ndarray or (isinstance(hint, type) and issubclass(hint, Stage)):
+        return True
+    return any(map(_holds_objects, get_args(hint)))

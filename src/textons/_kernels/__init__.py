@@ -1,0 +1,1 @@
+"""Compiled loops: arrays in, arrays out. Callers check shapes, because Numba does not."""
