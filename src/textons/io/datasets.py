@@ -1,0 +1,247 @@
+"""Lists of images with their labels, masks and groups. Nothing here opens an image."""
+
+import os
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import SupportsIndex
+
+from textons._core.errors import DataError, ParameterError
+from textons._core.types import PathLike
+from textons.io.folders import list_images, list_subfolders
+from textons.io.formats import IMAGE_SUFFIXES
+from textons.io.manifests import MANIFEST_SUFFIXES, Manifest, column_key, find_column, read_manifest
+from textons.io.mask_folder import MaskFolder
+from textons.io.messages import listing
+from textons.io.picture import ImageSource, Masked
+
+_FOLDER_LABELS = ("label", "subject")
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """Images as parallel lists. `columns` holds a manifest's text by lower-case column name."""
+
+    paths: list[str]
+    labels: list[str]
+    masks: list[str | None]
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    groups: list[str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __repr__(self) -> str:
+        return f"Dataset({len(self)} images, {len(set(self.labels) - {''})} classes)"
+
+    @property
+    def images(self) -> list[ImageSource]:
+        """What to pass to `fit` or `predict`: each path, with its mask if it has one."""
+        pairs = zip(self.paths, self.masks, strict=True)
+        return [path if mask is None else Masked(path, mask) for path, mask in pairs]
+
+    def column(self, name: str) -> list[str]:
+        """A column, by its name in any case. Raises `DataError`, listing the columns."""
+        return find_column(self.columns, name, "the data")
+
+    def subset(self, indices: Iterable[SupportsIndex]) -> "Dataset":
+        """The rows at `indices`, in that order."""
+        rows = list(indices)
+        return Dataset(
+            [self.paths[row] for row in rows],
+            [self.labels[row] for row in rows],
+            [self.masks[row] for row in rows],
+            {name: [values[row] for row in rows] for name, values in self.columns.items()},
+            None if self.groups is None else [self.groups[row] for row in rows],
+        )
+
+
+def load_dataset(
+    source: PathLike,
+    *,
+    label: str = "label",
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    group_pattern: str | None = None,
+) -> Dataset:
+    """List the labelled images of a folder with one subfolder per class, or of a CSV manifest.
+
+    Parameters
+    ----------
+    label
+        The manifest column that holds the labels.
+    masks
+        A folder with a mask for every image, matched by relative path and stem. It takes the
+        place of a manifest's `mask` column.
+    group_by
+        The manifest column that names each image's specimen or person.
+    group_pattern
+        A regular expression that finds the same in each relative path, or else in each file
+        name. The group is what its parentheses capture, or the whole match if it has none.
+    """
+    if group_by is not None and group_pattern is not None:
+        raise ParameterError("group by a column or by a pattern, not both")
+    path = Path(source)
+    with _naming_system_errors():
+        mask_folder = None if masks is None else MaskFolder(Path(masks))
+        if path.is_dir():
+            if group_by is not None:
+                raise DataError(
+                    f"{path} is a folder, so it has no column {group_by!r} to group by; "
+                    "use a manifest, or a group pattern that finds the group in each path"
+                )
+            data = _from_class_folders(path, column_key(label), mask_folder)
+        elif path.exists() and path.suffix.lower() not in IMAGE_SUFFIXES:
+            manifest = read_manifest(path)
+            data = replace(
+                _from_manifest(manifest, mask_folder),
+                labels=manifest.filled(label),
+                groups=None if group_by is None else manifest.filled(group_by),
+            )
+        else:
+            problem = "is a single image" if path.exists() else "does not exist"
+            raise DataError(
+                f"{path} {problem}; give a folder with one subfolder per class, or a CSV manifest"
+            )
+        if mask_folder is not None:
+            _require_masks(data)
+    if group_pattern is not None:
+        data = replace(data, groups=_match_groups(data.columns["path"], group_pattern))
+    return data
+
+
+def find_images(
+    sources: PathLike | Iterable[PathLike], *, masks: PathLike | None = None
+) -> Dataset:
+    """List the images in any mix of files, folders and manifests, in order and without labels.
+
+    A missing image or mask stays in the list, so that opening it fails for that row alone.
+    """
+    named = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    if not named:
+        raise DataError("no images were given")
+    with _naming_system_errors():
+        mask_folder = None if masks is None else MaskFolder(Path(masks))
+        parts = [_from_source(source, mask_folder) for source in named]
+    names = dict.fromkeys(name for part in parts for name in part.columns)
+    return Dataset(
+        [path for part in parts for path in part.paths],
+        [label for part in parts for label in part.labels],
+        [mask for part in parts for mask in part.masks],
+        {
+            name: [cell for part in parts for cell in part.columns.get(name, [""] * len(part))]
+            for name in names
+        },
+    )
+
+
+@contextmanager
+def _naming_system_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def _from_source(source: PathLike, masks: MaskFolder | None) -> Dataset:
+    path, typed = Path(source), os.fspath(source)
+    if typed and path.is_dir():
+        return _from_folder(path, _require_images(path, masks), masks)
+    if path.suffix.lower() in MANIFEST_SUFFIXES:
+        return _from_manifest(read_manifest(path), masks)
+    return Dataset([typed], [""], [masks.find(path) if masks else None], {"path": [typed]})
+
+
+def _from_manifest(manifest: Manifest, masks: MaskFolder | None) -> Dataset:
+    paths = [manifest.locate(cell) for cell in manifest.filled("path")]
+    found: list[str | None]
+    if masks:
+        found = [masks.find(Path(path)) for path in paths]
+    else:
+        cells = manifest.columns.get("mask", [""] * len(paths))
+        found = [manifest.locate(cell) if cell else None for cell in cells]
+    return Dataset(paths, [""] * len(paths), found, manifest.columns)
+
+
+def _from_folder(root: Path, images: list[Path], masks: MaskFolder | None) -> Dataset:
+    return Dataset(
+        [str(root / image) for image in images],
+        [""] * len(images),
+        [masks.find(root / image, image) if masks else None for image in images],
+        {"path": [image.as_posix() for image in images]},
+    )
+
+
+def _from_class_folders(root: Path, label: str, masks: MaskFolder | None) -> Dataset:
+    if label not in _FOLDER_LABELS:
+        raise DataError(
+            f"{root} is a folder, so it has no column {label!r}: its subfolders are the labels. "
+            "To label by a column, give a CSV manifest"
+        )
+    found = _require_images(root, masks)
+    images = [image for image in found if len(image.parts) > 1]
+    if not images:
+        raise DataError(f"{root} has no subfolders with images; make one subfolder per class")
+    filled = {image.parts[0] for image in images}
+    classes = list_subfolders(root, skip=masks.root if masks else None)
+    if empty := [name for name in classes if name not in filled]:
+        raise DataError(
+            f"these classes in {root} have no images; add some or remove the folder:"
+            + listing(empty)
+        )
+    if loose := [str(image) for image in found if len(image.parts) == 1]:
+        warnings.warn(
+            f"these images in {root} are in no class folder and are left out:{listing(loose)}",
+            stacklevel=3,
+        )
+    labels = [_folder_label(image.parts[0]) for image in images]
+    data = _from_folder(root, images, masks)
+    return replace(data, labels=labels, columns=data.columns | {label: labels})
+
+
+def _folder_label(name: str) -> str:
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        raise DataError(f"the folder name {name!a} is not valid UTF-8; rename it") from None
+    # macOS spells accents differently from the manifests typed on it.
+    return unicodedata.normalize("NFC", name)
+
+
+def _require_images(root: Path, masks: MaskFolder | None) -> list[Path]:
+    images = list_images(root, skip=masks.root if masks else None)
+    if not images:
+        raise DataError(f"there are no images in {root} or its subfolders")
+    return images
+
+
+def _require_masks(data: Dataset) -> None:
+    missing = [
+        f"{path} (looked for {Path(mask).with_suffix('.*')})"
+        for path, mask in zip(data.paths, data.masks, strict=True)
+        if mask is not None and not Path(mask).exists()
+    ]
+    if missing:
+        raise DataError(f"no mask for {len(missing)} of {len(data)} images:{listing(missing)}")
+
+
+def _match_groups(paths: list[str], pattern: str) -> list[str]:
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise ParameterError(f"the group pattern '{pattern}' is not valid: {error}") from None
+
+    def group(text: str) -> str:
+        match = expression.search(text)
+        return "/".join(filter(None, match.groups() or [match[0]])) if match else ""
+
+    in_paths = [group(path) for path in paths]
+    in_names = [group(path.rpartition("/")[2]) for path in paths]
+    groups = min(in_paths, in_names, key=lambda found: found.count(""))
+    if unmatched := [path for path, found in zip(paths, groups, strict=True) if not found]:
+        raise DataError(f"the group pattern '{pattern}' finds nothing in:{listing(unmatched)}")
+    return groups

@@ -1,0 +1,98 @@
+"""Writing files so that a failure never damages the previous one."""
+
+import os
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from textons._core.errors import OutputError, TextonsError
+from textons._core.types import PathLike
+
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise `OutputError` now if `atomic_write(path)` could not succeed later."""
+    target = Path(path)
+    with _naming(path):
+        if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+            raise OutputError(f"cannot write {path}: it is a folder; give a file name")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise OutputError(f"cannot write {path}: the file is read-only")
+        if _is_stream(target):
+            return
+        folder = Path(os.path.realpath(target)).parent
+        if not folder.is_dir():
+            raise OutputError(f"cannot write {path}: the folder {folder} does not exist")
+        # Permission bits do not show a read-only mount, an ACL or a quota; trying does.
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+@contextmanager
+def atomic_write(path: PathLike, *, private: bool = False) -> Iterator[Path]:
+    """Yield a temporary file, with the suffix of `path`, that replaces it if the block succeeds.
+
+    A symbolic link is followed, and a device or pipe is given the finished bytes. `private` lets
+    only the owner read the file. Raises `OutputError`.
+    """
+    check_writable(path)
+    target = Path(path)
+    with _naming(path):
+        writer = _copied_into(target) if _is_stream(target) else _renamed_over(target, private)
+        with writer as temporary:
+            yield temporary
+
+
+def spreadsheet_text(value: str) -> str:
+    """`value` as a CSV cell that a spreadsheet shows as text and never runs as a formula."""
+    is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(value) else value
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except TextonsError:
+        raise
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _is_stream(target: Path) -> bool:
+    # /dev/stdout leads to a regular file when the shell redirects it, and must still stay put.
+    is_descriptor = target.is_symlink() and target.absolute().parent in _DESCRIPTOR_FOLDERS
+    return is_descriptor or (target.exists() and not target.is_file())
+
+
+@contextmanager
+def _renamed_over(target: Path, private: bool) -> Iterator[Path]:
+    destination = Path(os.path.realpath(target))
+    temporary = destination.with_name(f".partial-{secrets.token_hex(8)}{target.suffix}")
+    try:
+        temporary.touch(0o600 if private else 0o666, exist_ok=False)
+        mode = temporary.stat().st_mode
+        yield temporary
+        # Some libraries replace the file they are given with one of other permissions.
+        if temporary.stat().st_mode != mode:
+            temporary.chmod(mode)
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(destination)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _copied_into(stream: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        temporary = Path(folder, f"output{stream.suffix}")
+        temporary.touch()
+        yield temporary
+        with temporary.open("rb") as written, stream.open("ab") as destination:
+            shutil.copyfileobj(written, destination)
