@@ -4,15 +4,18 @@ import os
 import re
 import secrets
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from textons._core.errors import OutputError, TextonsError
 from textons._core.types import PathLike
 
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_STANDARD_OUTPUT = 1
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
@@ -94,5 +97,13 @@ def _copied_into(stream: Path) -> Iterator[Path]:
         temporary = Path(folder, f"output{stream.suffix}")
         temporary.touch()
         yield temporary
-        with temporary.open("rb") as written, stream.open("ab") as destination:
+        with temporary.open("rb") as written, _open_stream(stream) as destination:
             shutil.copyfileobj(written, destination)
+
+
+def _open_stream(stream: Path) -> BinaryIO:
+    # Reopened, redirected standard output has a second position, and later prints overwrite it.
+    if os.path.samestat(stream.stat(), os.fstat(_STANDARD_OUTPUT)):
+        sys.stdout.flush()
+        return os.fdopen(os.dup(_STANDARD_OUTPUT), "wb")
+    return stream.open("ab")

@@ -1,0 +1,128 @@
+"""Samples as a file or an array holds them, and the one rule that scales them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textons._core.errors import ImageError
+from textons._core.types import Float32
+
+MAX_PIXELS = 250_000_000
+# Even its fourth power is finite in float32.
+MAX_MAGNITUDE = 1e9
+
+# EXIF orientation: whether to swap the axes, then the direction of the rows and of the columns.
+_ORIENTATIONS = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """Unscaled samples, `(rows, columns)` or RGB `(rows, columns, 3)`.
+
+    `full_scale` is the sample that means white (black if `inverted`), where a file states one.
+    `lossy` says that compression has smeared edges, which matters to masks and labels.
+    """
+
+    samples: NDArray[Any]
+    alpha: NDArray[Any] | None = None
+    full_scale: int | None = None
+    inverted: bool = False
+    lossy: bool = False
+
+    @classmethod
+    def from_array(cls, array: NDArray[Any]) -> "Raster":
+        """Interpret a grey, grey and alpha, RGB or RGBA array, channels last."""
+        array = np.asarray(array)
+        if array.dtype.kind not in "buif":
+            raise ImageError(f"pixels must be real numbers, not {array.dtype}")
+        if array.ndim != 2 and (array.ndim != 3 or not 1 <= array.shape[2] <= 4):
+            raise ImageError(
+                f"an array of shape {array.shape} is not an image; "
+                "give (rows, columns), or (rows, columns, 3) for RGB"
+            )
+        check_size(*array.shape[:2])
+        if array.ndim == 2:
+            return cls(array)
+        channels = array.shape[2]
+        colour = array[..., :3] if channels >= 3 else array[..., 0]
+        return cls(colour, array[..., -1] if channels in (2, 4) else None)
+
+    def upright(self, orientation: object) -> "Raster":
+        """The raster as displayed under an EXIF or TIFF orientation."""
+        if not isinstance(orientation, int) or orientation not in _ORIENTATIONS:
+            return self
+        swap, down, across = _ORIENTATIONS[orientation]
+
+        def turn(array: NDArray[Any]) -> NDArray[Any]:
+            return (array.swapaxes(0, 1) if swap else array)[::down, ::across]
+
+        alpha = None if self.alpha is None else turn(self.alpha)
+        return replace(self, samples=turn(self.samples), alpha=alpha)
+
+    def scaled(self) -> Float32:
+        """A new C-ordered array with black at 0 and white at 1. Grey has no channel axis."""
+        samples = without_repeated_channels(self.samples)
+        if samples.dtype.kind == "f":
+            _check_magnitude(samples)
+            return np.array(samples, np.float32, order="C")
+        full_scale = self.full_scale or _implied_full_scale(samples)
+        pixels = samples.astype(np.float32, order="C")
+        if self.inverted:
+            np.subtract(np.float32(full_scale), pixels, out=pixels)
+        # Division rounds v / 255 and 257 v / 65535 alike; multiplying by a reciprocal does not.
+        pixels /= np.float32(full_scale)
+        return pixels
+
+
+def check_size(rows: int, columns: int) -> None:
+    """Raise `ImageError` for an image with no pixels or with too many."""
+    if rows * columns == 0:
+        raise ImageError(f"it has no pixels ({columns}x{rows})")
+    if rows * columns > MAX_PIXELS:
+        raise ImageError(
+            f"{columns}x{rows} pixels is over the limit of {MAX_PIXELS:,}; crop or shrink it"
+        )
+
+
+def without_repeated_channels(samples: NDArray[Any]) -> NDArray[Any]:
+    """One channel if all three are the same, else `samples`."""
+    if samples.ndim == 2:
+        return samples
+    has_nan = samples.dtype.kind == "f"
+    # A sparse grid settles nearly every colour image without a pass over it.
+    for part in (samples[::16, ::16], samples):
+        if not all(np.array_equal(part[..., 0], part[..., other], has_nan) for other in (1, 2)):
+            return samples
+    return samples[..., 0]
+
+
+def _implied_full_scale(samples: NDArray[Any]) -> int:
+    if samples.dtype.kind == "b":
+        return 1
+    largest = int(np.iinfo(samples.dtype).max)
+    if samples.dtype.itemsize <= 2:
+        return largest
+    # Wide integers nearly always hold 8-bit or 16-bit data that has been through arithmetic.
+    peak = max(int(samples.max()), -int(samples.min()))
+    return next((scale for scale in (2**8 - 1, 2**16 - 1, 2**32 - 1) if peak <= scale), largest)
+
+
+def _check_magnitude(samples: NDArray[Any]) -> None:
+    finite = np.isfinite(samples)
+    values = samples if finite.all() else samples[finite]
+    peak = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if peak > MAX_MAGNITUDE:
+        raise ImageError(
+            f"a pixel of magnitude {peak:.3g} is over the limit of {MAX_MAGNITUDE:g}; "
+            "scale the values to 0..1, or set the pixels that hold no data to NaN"
+        )

@@ -1,0 +1,122 @@
+"""TIFF files to rasters."""
+
+import logging
+from dataclasses import replace
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
+
+from textons._core.errors import ImageError
+from textons.io.raster import Raster, check_size
+
+# Without any handler, Python prints a library's log to standard error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+_COLOUR_BANDS: dict[int, int] = {
+    PHOTOMETRIC.MINISWHITE: 1,
+    PHOTOMETRIC.MINISBLACK: 1,
+    PHOTOMETRIC.PALETTE: 1,
+    PHOTOMETRIC.RGB: 3,
+    PHOTOMETRIC.YCBCR: 3,
+    PHOTOMETRIC.SEPARATED: 4,
+}
+_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+
+
+def decode_tiff(file: BinaryIO) -> Raster:
+    """The one picture in a TIFF file, as displayed."""
+    with TiffFile(file) as tiff:
+        page = _only_page(tiff)
+        check_size(page.imagelength, page.imagewidth)
+        bands = _colour_bands(page)
+        ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
+        # Some codecs fill in missing data without complaint.
+        if page.compression != COMPRESSION.NONE and max(ends) > tiff.filehandle.size:
+            raise ImageError("the file is truncated")
+        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+        orientation = page.tags.valueof("Orientation")
+        samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
+        return _interpret(page, samples, bands).upright(orientation)
+
+
+def _only_page(tiff: TiffFile) -> TiffPage:
+    pages = (page.aspage() for page in tiff.pages)
+    pictures = list(islice((page for page in pages if not (page.is_reduced or page.is_mask)), 2))
+    if not pictures:
+        raise ImageError("the file is truncated or holds only a thumbnail")
+    # ImageJ describes only the first page of a large stack.
+    depth = max(pictures[0].imagedepth, (tiff.imagej_metadata or {}).get("images", 1))
+    if len(pictures) > 1 or depth > 1:
+        raise ImageError(
+            f"it is a stack of {max(len(tiff.pages), depth)} pages; choose one and save it as its "
+            "own file, or pass it as an array"
+        )
+    return pictures[0]
+
+
+def _colour_bands(page: TiffPage) -> int:
+    """How many bands hold colour. One more may follow, for alpha."""
+    if page.photometric not in _COLOUR_BANDS:
+        name = getattr(page.photometric, "name", page.photometric)
+        raise ImageError(f"the TIFF colour space {name} is not supported; save it as RGB or grey")
+    if page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG:
+        raise ImageError("YCbCr TIFF is supported only with JPEG compression; save it as RGB")
+    is_three_band = page.photometric == PHOTOMETRIC.MINISBLACK and page.samplesperpixel == 3
+    bands = 3 if is_three_band else _COLOUR_BANDS[page.photometric]
+    if not bands <= page.samplesperpixel <= bands + 1:
+        raise _too_many_bands(page)
+    return bands
+
+
+def _too_many_bands(page: TiffPage) -> ImageError:
+    return ImageError(
+        f"it has {page.samplesperpixel} bands; choose one, or three as RGB, and save them as their "
+        "own file, or pass them as an array"
+    )
+
+
+def _interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
+    colour = samples[..., :bands]
+    alpha = samples[..., bands] if samples.shape[2] > bands else None
+    if alpha is not None and EXTRASAMPLE.UNSPECIFIED in page.extrasamples:
+        # A constant extra band is padding; any other is data, such as near infrared.
+        if alpha.min() != alpha.max():
+            raise _too_many_bands(page)
+        alpha = None
+    bits = page.bitspersample
+    is_narrow = samples.dtype.kind == "u" and isinstance(bits, int) and bits < 32
+    full_scale = 2**bits - 1 if is_narrow else None
+    white = full_scale or 1
+
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        colour, full_scale = _palette(page).take(colour[..., 0], axis=0), 255
+    elif page.photometric == PHOTOMETRIC.SEPARATED:
+        paper = white - colour.astype(np.float32)
+        colour = _like(samples, paper[..., :3] * (paper[..., 3:] / white))
+    elif alpha is not None and EXTRASAMPLE.ASSOCALPHA in page.extrasamples:
+        opacity = np.where(alpha > 0, alpha, white).astype(np.float32) / white
+        colour = _like(samples, np.minimum(colour / opacity[..., None], white))
+
+    return replace(
+        Raster.from_array(colour),
+        alpha=alpha,
+        full_scale=full_scale,
+        # tifffile reports this value for a file that states none, too.
+        inverted=page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE,
+        lossy=page.compression in _JPEG,
+    )
+
+
+def _palette(page: TiffPage) -> NDArray[np.uint8]:
+    if page.colormap is None:
+        raise ImageError("its palette is missing")
+    # Writers widen 8-bit colours by 256, by 257 or not at all.
+    colours = page.colormap.T
+    return np.asarray(colours >> 8 if colours.max() > 255 else colours, np.uint8)
+
+
+def _like(samples: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+    return values if samples.dtype.kind == "f" else np.rint(values).astype(samples.dtype)
