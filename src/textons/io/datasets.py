@@ -109,6 +109,7 @@ def load_dataset(
             )
         if mask_folder is not None:
             _require_masks(data)
+    _warn_of_similar_labels(data.labels)
     if group_pattern is not None:
         data = replace(data, groups=_match_groups(data.columns["path"], group_pattern))
     return data
@@ -227,6 +228,17 @@ def _require_masks(data: Dataset) -> None:
     ]
     if missing:
         raise DataError(f"no mask for {len(missing)} of {len(data)} images:{listing(missing)}")
+
+
+def _warn_of_similar_labels(labels: list[str]) -> None:
+    spellings: dict[str, list[str]] = {}
+    for label in dict.fromkeys(labels):
+        spellings.setdefault(label.casefold(), []).append(repr(label))
+    if similar := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
+        warnings.warn(
+            f"these labels differ only in case and count as separate classes:{listing(similar)}",
+            stacklevel=3,
+        )
 
 
 def _match_groups(paths: list[str], pattern: str) -> list[str]:
