@@ -1,1 +1,6 @@
-"""Recognise textures."""
+"""Recognise textures from a few labelled images per class."""
+
+import lazy_loader
+
+# The names in `__init__.pyi` load on first use, so that the command starts at once.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

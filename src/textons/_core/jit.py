@@ -28,3 +28,8 @@ def kernel(function: Function) -> Function:
 def exact_kernel(function: Function) -> Function:
     """Compile a loop whose arithmetic must run as written, such as one that compares pixels."""
     return _compile(function, False)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a step of a kernel into the loop that calls it."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -13,6 +13,7 @@ from numbers import Integral
 from threading import Lock
 from typing import TypeVar
 
+import cv2
 import joblib
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -40,8 +41,8 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _SerialBlas(AbstractContextManager[None]):
-    """Holds BLAS to one thread until the last of several overlapping users has left."""
+class _SerialLibraries(AbstractContextManager[None]):
+    """Holds BLAS and OpenCV to one thread until the last of several overlapping users has left."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -52,6 +53,8 @@ class _SerialBlas(AbstractContextManager[None]):
         with self._lock:
             if not self._users:
                 self._restore.enter_context(_libraries().limit(limits=1, user_api="blas"))
+                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+                cv2.setNumThreads(1)
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -61,7 +64,7 @@ class _SerialBlas(AbstractContextManager[None]):
                 self._restore.close()
 
 
-_serial_blas = _SerialBlas()
+_serial_libraries = _SerialLibraries()
 
 
 @contextmanager
@@ -76,7 +79,7 @@ def running(jobs: int | None = None, progress: bool | None = None) -> Iterator[N
         budget = replace(budget, progress=progress)
     token = _budget.set(budget)
     try:
-        with _serial_blas:
+        with _serial_libraries:
             yield
     finally:
         _budget.reset(token)
@@ -84,22 +87,29 @@ def running(jobs: int | None = None, progress: bool | None = None) -> Iterator[N
 
 def thread_count() -> int:
     """How many threads the current budget allows."""
-    return int(joblib.effective_n_jobs((_budget.get() or _Budget()).jobs))
+    jobs = (_budget.get() or _Budget()).jobs
+    return jobs if jobs > 0 else int(joblib.effective_n_jobs(jobs))
 
 
 def stream(
     function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
 ) -> Iterator[Result]:
     """Yield `function(item)` in order. With a label, show a progress bar if bars are on."""
-    jobs = min(thread_count(), len(items))
+    budget = thread_count()
+    jobs = min(budget, len(items))
     shown = label is not None and (_budget.get() or _Budget()).progress
-    with _serial_blas:
-        if jobs > 1:
-            parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator")
-            results = parallel(joblib.delayed(_alone)(function, item) for item in items)
-        else:
-            results = map(function, items)
-        yield from tqdm(results, label, len(items), leave=False, delay=0.3) if shown else results
+
+    # The budget is read now, since the caller may consume the results outside `running`.
+    def results() -> Iterator[Result]:
+        with _serial_libraries:
+            if jobs > 1:
+                parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator")
+                done = parallel(joblib.delayed(_run_quietly)(function, item, 1) for item in items)
+            else:
+                done = (_run_quietly(function, item, budget) for item in items)
+            yield from tqdm(done, label, len(items), leave=False, delay=0.3) if shown else done
+
+    return results()
 
 
 def spread(
@@ -109,6 +119,6 @@ def spread(
     return list(stream(function, items, label))
 
 
-def _alone(function: Callable[[Item], Result], item: Item) -> Result:
-    with running(jobs=1, progress=False):
+def _run_quietly(function: Callable[[Item], Result], item: Item, jobs: int) -> Result:
+    with running(jobs, progress=False):
         return function(item)

@@ -33,6 +33,11 @@ def fitted(shape: str | None = None, *, init: Literal[False] = False) -> Any:
     return dataclasses.field(init=init, metadata={"shape": shape})
 
 
+def unstored(default: Any) -> Any:
+    """Declare a parameter that says how to run, not what to learn, and stays out of the file."""
+    return dataclasses.field(default=default, metadata={"stored": False})
+
+
 @dataclass_transform(eq_default=False, field_specifiers=(fitted, dataclasses.field))
 class Stage(BaseEstimator):  # type: ignore[misc]
     """A scikit-learn estimator written as a dataclass.

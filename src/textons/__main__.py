@@ -1,0 +1,3 @@
+from textons.cli import main
+
+main(prog_name="textons")

@@ -1,0 +1,105 @@
+"""Features as named blocks, each with its own distance."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+
+from textons._core.errors import ParameterError
+from textons._core.stage import Stage
+from textons._core.types import Count, Float32, Int64, NonNegative
+
+#: One image's `(views, size)` array for each block. All have the same number of views.
+Features: TypeAlias = Sequence[Float32]
+
+
+class Distance(Stage):
+    """How two rows of a block are compared."""
+
+    #: Whether rows are histograms, which are never negative and may be square-rooted.
+    histogram: ClassVar[bool] = False
+    #: Whether each column means the same in every row, as linear classifiers need.
+    vector: ClassVar[bool] = True
+
+    def pairwise(self, queries: Float32, references: Float32) -> Float32:
+        """The `(queries, references)` distances between C-ordered rows of one length."""
+        raise NotImplementedError
+
+
+class Block(Stage):
+    """What a run of `size` feature columns is called, how it is compared and how much it counts.
+
+    `raised_weights` are those that a classifier may use instead, if the training set shows a
+    clear gain. `columns` names the columns, which are otherwise numbered.
+    """
+
+    name: str
+    size: Count
+    distance: Distance
+    weight: NonNegative = 1.0
+    raised_weights: tuple[NonNegative, ...] = ()
+    columns: tuple[str, ...] | None = None
+
+    def column_names(self) -> list[str]:
+        """A stable name for each column."""
+        return [f"{self.name}_{column}" for column in self.columns or range(self.size)]
+
+    def as_vectors(self, rows: Float32, root: bool = True) -> Float32:
+        """The rows as a linear classifier takes them: histograms square-rooted if `root`."""
+        if not self.distance.vector:
+            raise ParameterError(
+                f"{self.name} features can only be compared by distance: "
+                "use the nearest or svm classifier"
+            )
+        return np.sqrt(rows) if root and self.distance.histogram else rows
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    """The features of several images: for each block, one row for each view of each image."""
+
+    blocks: tuple[Block, ...]
+    values: tuple[Float32, ...]
+    views: Int64
+
+    @classmethod
+    def stack(cls, blocks: Sequence[Block], images: Iterable[Features]) -> "FeatureSet":
+        """Join what an extractor returned for each image."""
+        by_block = [list(parts) for parts in zip(*images, strict=True)]
+        views = np.array([len(rows) for rows in by_block[0]], np.int64)
+        # Each block's parts are let go as soon as they are joined.
+        values = tuple(np.concatenate(by_block.pop(0), dtype=np.float32) for _ in blocks)
+        return cls(tuple(blocks), values, views)
+
+    def __len__(self) -> int:
+        return len(self.views)
+
+    def __getitem__(self, images: Any) -> "FeatureSet":
+        """The images at a slice, mask or array of indices."""
+        views = self.views[images]
+        rows = np.arange(views.sum()) + np.repeat(
+            self.starts[images] - (views.cumsum() - views), views
+        )
+        return FeatureSet(self.blocks, tuple(values[rows] for values in self.values), views)
+
+    @cached_property
+    def starts(self) -> Int64:
+        """Each image's first row."""
+        return self.views.cumsum() - self.views
+
+    @cached_property
+    def owners(self) -> Int64:
+        """Each row's image."""
+        return np.repeat(np.arange(len(self)), self.views)
+
+    def block(self, index: int) -> "FeatureSet":
+        """One block alone."""
+        return FeatureSet((self.blocks[index],), (self.values[index],), self.views)
+
+    def image_means(self, rows: Any) -> Any:
+        """Average a `(rows, k)` array over each image's views."""
+        if len(rows) == len(self):
+            return rows
+        return np.add.reduceat(rows, self.starts) / self.views[:, None].astype(rows.dtype)

@@ -1,0 +1,135 @@
+"""What a classifier is."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from textons._core.blocks import Block, FeatureSet
+from textons._core.errors import DataError
+from textons._core.parallel import running
+from textons._core.stage import Stage, fitted
+from textons._core.types import Float32, Float64, Int64
+from textons.classifiers.distances import ChiSquare
+
+
+class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
+    """A scikit-learn classifier of a `FeatureSet`, or of a matrix with a histogram in each row.
+
+    Every view of a training image is a sample, and a query's scores are averaged over its views.
+    After `fit`, `held_out_scores_` holds each training image's class scores from a fit without
+    it or its group, and NaN where no such fit knew its class. A subclass gives `learn` and
+    `score_rows`.
+    """
+
+    labels_: list[bool | int | float | str] = fitted()
+    blocks_: tuple[Block, ...] = fitted()
+
+    @cached_property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, in the order of the columns of `class_scores`."""
+        return np.array(self.labels_)
+
+    def fit(self, X: FeatureSet | ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from features and labels. Images of one group are always held out together."""
+        self.check_parameters()
+        if not isinstance(X, FeatureSet):
+            rows, y = validate_data(self, X, y, dtype=np.float32, order="C")
+            X = self._histograms(rows)
+        classes, codes = encode_labels(y, len(X))
+        units = encode_groups(groups, len(X))
+        self.labels_, self.blocks_ = classes.tolist(), X.blocks
+        with running():
+            scores = self.learn(X, codes, units)
+        units_per_class = np.bincount(np.unique([codes, units], axis=1)[0])
+        scores[(units_per_class[codes] < 2) | ~np.isfinite(scores).all(axis=1)] = np.nan
+        self.held_out_scores_ = scores
+        return self
+
+    def class_scores(self, X: FeatureSet | ArrayLike) -> Float64:
+        """`(images, classes)` scores, higher meaning closer."""
+        check_is_fitted(self, "labels_")
+        if not isinstance(X, FeatureSet):
+            X = self._histograms(validate_data(self, X, dtype=np.float32, order="C", reset=False))
+        if [rows.shape[1] for rows in X.values] != [block.size for block in self.blocks_]:
+            raise DataError("these features are not of the kind that the classifier was fitted on")
+        with running():
+            return np.asarray(X.image_means(self.score_rows(X)), np.float64)
+
+    def predict(self, X: FeatureSet | ArrayLike) -> NDArray[Any]:
+        """The class with the highest score."""
+        best = self.class_scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
+        """Fit to class and group numbers, one an image, and return the held-out scores."""
+        raise NotImplementedError
+
+    def score_rows(self, features: FeatureSet) -> Float32 | Float64:
+        """`(rows, classes)` scores for every view, or already one row an image."""
+        raise NotImplementedError
+
+    def _histograms(self, rows: Float32) -> FeatureSet:
+        check_non_negative(rows, type(self).__name__)
+        block = Block("histogram", rows.shape[1], ChiSquare())
+        return FeatureSet((block,), (rows,), np.ones(len(rows), np.int64))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class SampleClassifier(Classifier):
+    """A classifier that keeps training rows, sorted by class, to measure distances to."""
+
+    samples_: list[Float32] = fitted()
+    counts_: Int64 = fitted("classes")
+
+    def keep(self, features: FeatureSet, codes: Int64, rows: Int64) -> None:
+        """Store these rows, which are already in the order of their classes."""
+        self.samples_ = [values[rows] for values in features.values]
+        self.counts_ = np.bincount(codes[features.owners[rows]], minlength=len(self.labels_))
+
+    def check_state(self) -> None:
+        shapes = [(self.counts_.sum(), block.size) for block in self.blocks_]
+        if (
+            len(self.counts_) != len(self.labels_)
+            or self.counts_.min() < 1
+            or [samples.shape for samples in self.samples_] != shapes
+        ):
+            raise ValueError("the stored samples do not match the classes and features")
+
+
+def encode_labels(y: ArrayLike, count: int) -> tuple[NDArray[Any], Int64]:
+    """The sorted classes and each label's number, for `count` images of at least two classes."""
+    labels = np.asarray(y)
+    if labels.shape != (count,):
+        raise DataError(f"{count} images need as many labels, not an array of {labels.shape}")
+    # Few images a class are normal here, though scikit-learn would warn of a regression target.
+    if labels.dtype.kind not in "Uiub":
+        check_classification_targets(labels[:20])
+    classes, codes = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise DataError(f"only one class was found ({classes[0]}): add images of at least one more")
+    return classes, codes
+
+
+def encode_groups(groups: ArrayLike | None, count: int) -> Int64:
+    """Each image's group number. Without groups, every image is one of its own."""
+    if groups is None:
+        return np.arange(count)
+    if np.shape(groups) != (count,):
+        raise DataError(f"{count} images need as many groups")
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def group_rows(groups: Int64) -> list[Int64]:
+    """The positions of each distinct value."""
+    order = np.argsort(groups, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)

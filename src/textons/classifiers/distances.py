@@ -1,0 +1,49 @@
+"""Distances between histograms and between signed vectors."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from textons._core.blocks import Block, Distance
+from textons._core.errors import DataError
+from textons._core.parallel import spread
+from textons._core.types import Float32
+from textons._kernels.distances import chi_square
+
+_QUERIES_PER_TASK = 128
+
+
+class ChiSquare(Distance):
+    """½ Σ (a − b)² / (a + b), skipping empty bins."""
+
+    histogram: ClassVar[bool] = True
+
+    def pairwise(self, queries: Float32, references: Float32) -> Float32:
+        if queries.shape[1] != references.shape[1]:
+            raise DataError("histograms of different lengths cannot be compared")
+        return chi_square(
+            np.ascontiguousarray(queries, np.float32), np.ascontiguousarray(references, np.float32)
+        )
+
+
+class SquaredEuclidean(Distance):
+    """Σ (a − b)²."""
+
+    def pairwise(self, queries: Float32, references: Float32) -> Float32:
+        a, b = queries.astype(np.float64), references.astype(np.float64)
+        norms = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b)
+        return np.asarray(np.maximum(norms - 2 * (a @ b.T), 0), np.float32)
+
+
+def block_distances(
+    blocks: Sequence[Block], queries: Sequence[Float32], references: Sequence[Float32]
+) -> Float32:
+    """Each block's weighted distances, `(blocks, queries, references)`, on every core."""
+
+    def compare(start: int) -> Float32:
+        chunk = slice(start, start + _QUERIES_PER_TASK)
+        parts = zip(blocks, queries, references, strict=True)
+        return np.array([b.weight * b.distance.pairwise(q[chunk], r) for b, q, r in parts])
+
+    return np.concatenate(spread(compare, range(0, len(queries[0]), _QUERIES_PER_TASK)), axis=1)

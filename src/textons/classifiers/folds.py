@@ -1,0 +1,26 @@
+"""Folds that keep groups whole and classes balanced."""
+
+import numpy as np
+
+from textons._core.types import Int64
+from textons.classifiers.base import group_rows
+
+
+def stratified_folds(codes: Int64, groups: Int64, most: int, seed: int = 0) -> Int64:
+    """Each image's fold, in as many folds up to `most` as leave every class in every training set.
+
+    All are in fold 0 when no split does, as when a class has a single image or group.
+    """
+    members = group_rows(groups)
+    members = [members[index] for index in np.random.default_rng(seed).permutation(len(members))]
+    members.sort(key=len, reverse=True)
+    sizes = np.bincount(codes)
+    count = min(most, np.bincount(np.unique([codes, groups], axis=1)[0]).min())
+    folds, filled = np.zeros(len(codes), np.int64), np.zeros((count, len(sizes)))
+    for images in members:
+        shares = np.bincount(codes[images], minlength=len(sizes)) / sizes
+        # The fold that has least of this group's classes, and then least of all.
+        fold = np.lexsort((filled.sum(axis=1), (filled @ shares).round(12)))[0]
+        folds[images] = fold
+        filled[fold] += shares
+    return folds if (np.count_nonzero(filled, axis=0) > 1).all() else np.zeros_like(folds)

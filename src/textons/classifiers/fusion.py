@@ -1,0 +1,60 @@
+"""Weighted sums of class scores."""
+
+import numpy as np
+
+from textons._core.blocks import FeatureSet
+from textons._core.stage import fitted
+from textons._core.types import Float64, Int64
+from textons.classifiers.base import Classifier
+
+_STEPS = np.linspace(0, 1, 21)
+
+
+class ScoreFusion(Classifier):
+    """Fits a copy of `classifier` to each block, and adds their scores with leave-one-out weights."""
+
+    classifier: Classifier
+
+    members_: list[Classifier] = fitted()
+    weights_: Float64 = fitted("members")
+
+    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
+        self.members_ = [
+            self.classifier.fresh().fit(features.block(index), codes, groups)
+            for index in range(len(features.blocks))
+        ]
+        scores = np.array([member.held_out_scores_ for member in self.members_])
+        self.weights_ = fusion_weights(scores, codes)
+        return np.asarray(np.tensordot(self.weights_, scores, 1), np.float64)
+
+    def score_rows(self, features: FeatureSet) -> Float64:
+        scores = [member.class_scores(features.block(i)) for i, member in enumerate(self.members_)]
+        return np.asarray(np.tensordot(self.weights_, scores, 1), np.float64)
+
+    def check_state(self) -> None:
+        if not len(self.members_) == len(self.weights_) == len(self.blocks_):
+            raise ValueError("the fused classifiers do not match the features")
+        if any(len(member.labels_) != len(self.labels_) for member in self.members_):
+            raise ValueError("the fused classifiers do not match the classes")
+
+
+def fusion_weights(scores: Float64, codes: Int64) -> Float64:
+    """The weights, summing to 1, under which held-out `(sources, images, classes)` scores err least.
+
+    Each source's share is tried in steps of 0.05 against the rest. Ties go to the most equal
+    weights, and images with a NaN score are left out.
+    """
+    known = np.isfinite(scores).all(axis=(0, 2))
+    scores, codes = scores[:, known], codes[known]
+    weights = equal = np.full(len(scores), 1 / len(scores))
+
+    def rank(trial: Float64) -> tuple[int, float]:
+        wrong = np.count_nonzero(np.tensordot(trial, scores, 1).argmax(axis=1) != codes)
+        return int(wrong), float(np.abs(trial - equal).sum())
+
+    for alone in np.eye(len(scores)):
+        rest = weights * (1 - alone)
+        if rest.any():
+            trials = [share * alone + (1 - share) * rest / rest.sum() for share in _STEPS]
+            weights = min([weights, *trials], key=rank)
+    return weights

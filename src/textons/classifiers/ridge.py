@@ -1,0 +1,163 @@
+"""One-against-all ridge regression, which also chooses how much each block counts."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dtrtri
+from scipy.special import expit
+
+from textons._core.blocks import FeatureSet
+from textons._core.parallel import spread
+from textons._core.stage import fitted
+from textons._core.types import Float32, Float64, Int64, NonNegative, Positive
+from textons.classifiers.base import Classifier, group_rows
+from textons.classifiers.folds import stratified_folds
+
+# Beyond this many rows, models of equal shares of the images are averaged, in linear time.
+_ROWS_PER_SHARE = 2500
+# A held-out margin this far from zero counts as 73% right, or wrong.
+_SOFTNESS = 0.05
+# A clear gain removes this much soft error, and this many of its standard errors.
+_LEAST_GAIN, _LEAST_SIGNIFICANCE = 0.01, 1.5
+
+
+class Ridge(Classifier):
+    """Minimises ‖Y − XW − b‖² + `penalty`·‖W‖², with Y the classes as zeros and ones.
+
+    Each block is centred and scaled to unit length, histograms after a square root, and enters
+    the kernel XXᵀ in proportion to its weight. Every row also carries its image's first view, at
+    `native_weight`, which tells apart classes that differ only in scale. A weight is raised to
+    one of its alternatives only if that clearly lowers the error on held-out training images.
+    """
+
+    penalty: Positive = 0.1
+    native_weight: NonNegative = 0.01
+    raised_native_weights: tuple[NonNegative, ...] = (0.3,)
+
+    centre_: Float32 = fitted("size")
+    #: The blocks' weights as chosen, then the first view's.
+    weights_: Float64 = fitted("weights")
+    coefficients_: Float32 = fitted("classes size")
+    native_coefficients_: Float32 = fitted("classes size")
+    intercepts_: Float64 = fitted("classes")
+
+    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
+        parts = zip(self.blocks_, features.values, strict=True)
+        means = [block.as_vectors(rows).mean(axis=0, dtype=np.float64) for block, rows in parts]
+        self.centre_ = np.concatenate(means, dtype=np.float32)
+        count = -(-len(features.owners) // _ROWS_PER_SHARE)
+        shares = group_rows(stratified_folds(codes, groups, count))
+        coefficients = np.zeros((2, len(self.labels_), len(self.centre_)), np.float32)
+        intercepts, scores = np.zeros(len(self.labels_)), np.empty((len(codes), len(self.labels_)))
+        for images in shares:
+            share = features[images]
+            problem = _Problem(
+                share, self._units(share), codes[images], groups[images], self.penalty
+            )
+            if images is shares[0]:
+                self.weights_ = self._choose_weights(problem)
+            duals, intercept, scores[images] = problem.solve(self.weights_)
+            coefficients += problem.coefficients(duals, self.weights_) / len(shares)
+            intercepts += intercept / len(shares)
+        self.coefficients_, self.native_coefficients_ = coefficients
+        self.intercepts_ = intercepts
+        return scores
+
+    def score_rows(self, features: FeatureSet) -> Float64:
+        units = np.hstack(self._units(features))
+        native = units[features.starts] @ self.native_coefficients_.T
+        pooled = features.image_means(units) @ self.coefficients_.T
+        return np.asarray(pooled + native + self.intercepts_, np.float64)
+
+    def check_state(self) -> None:
+        if self.coefficients_.shape != (len(self.labels_), sum(b.size for b in self.blocks_)):
+            raise ValueError("the coefficients do not match the classes and features")
+
+    def _units(self, features: FeatureSet) -> list[Float32]:
+        centres = np.split(self.centre_, np.cumsum([block.size for block in self.blocks_])[:-1])
+        units = []
+        for block, rows, centre in zip(self.blocks_, features.values, centres, strict=True):
+            centred = block.as_vectors(rows) - centre
+            centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-4)[:, None]
+            units.append(centred)
+        return units
+
+    def _choose_weights(self, problem: "_Problem") -> Float64:
+        """Raise one weight at a time, the most helpful first, while the gain is clear."""
+        weights = np.array([*(block.weight for block in self.blocks_), self.native_weight])
+        raised = [block.raised_weights for block in self.blocks_]
+        if problem.features.views.max() > 1:
+            raised.append(self.raised_native_weights)
+        options = [(index, weight) for index, each in enumerate(raised) for weight in each]
+        if not options or not problem.testable.any():
+            return weights
+        errors = problem.soft_errors(weights)
+        while options and errors.mean() > _LEAST_GAIN:
+            trials = [np.where(np.arange(len(weights)) == i, new, weights) for i, new in options]
+            gains = errors - np.array(spread(problem.soft_errors, trials, "Weighing features"))
+            doubts = _LEAST_SIGNIFICANCE * gains.std(axis=1) / gains.shape[1] ** 0.5
+            surplus = gains.mean(axis=1) - np.maximum(doubts, _LEAST_GAIN)
+            best = int(surplus.argmax())
+            if surplus[best] <= 0:
+                break
+            weights, errors = trials[best], errors - gains[best]
+            options = [(index, weight) for index, weight in options if weight > weights[index]]
+        return weights
+
+
+class _Problem:
+    """The regression in its dual form, which can be solved again under other weights."""
+
+    def __init__(
+        self, features: FeatureSet, units: list[Float32], codes: Int64, groups: Int64, ridge: float
+    ) -> None:
+        self.features, self.units, self.codes, self.ridge = features, units, codes, ridge
+        self.grams = spread(lambda rows: rows @ rows.T, units)
+        self.targets = np.eye(codes.max() + 1)[codes[features.owners]]
+        self.held_rows = group_rows(groups[features.owners])
+        self.testable = np.bincount(np.unique([codes, groups], axis=1)[0])[codes] > 1
+
+    def solve(self, weights: Float64) -> tuple[Float64, Float64, Float64]:
+        """The dual coefficients, the intercepts and each image's held-out scores."""
+        shares = self._shares(weights)
+        kernel = np.zeros(self.grams[0].shape)
+        for share, gram in zip(shares, self.grams, strict=True):
+            kernel += np.float32(share) * gram
+        native = self.features.starts[self.features.owners]
+        kernel += weights[-1] * kernel[np.ix_(native, native)]
+        kernel[np.diag_indices_from(kernel)] += self.ridge + 1e-5
+        factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
+        ones = cho_solve(factor, np.ones(len(kernel)), check_finite=False)
+        intercepts = ones @ self.targets / ones.sum()
+        duals = cho_solve(factor, self.targets - intercepts, check_finite=False)
+        root = _inverse_factor(factor[0])
+        scores = np.full(self.targets.shape, np.nan)
+        for rows in self.held_rows if len(self.held_rows) > 1 else ():
+            # The intercept is refitted too. Otherwise centred rows betray the one held out.
+            block = root[:, rows].T @ root[:, rows] - np.outer(ones[rows], ones[rows]) / ones.sum()
+            scores[rows] = self.targets[rows] - np.linalg.solve(block, duals[rows])
+        return duals, intercepts, self.features.image_means(scores)
+
+    def soft_errors(self, weights: Float64) -> Float64:
+        """For each image that can be held out, about 1 if it is then misjudged and 0 if not."""
+        scores = self.solve(weights)[2][self.testable]
+        own = np.eye(scores.shape[1], dtype=bool)[self.codes[self.testable]]
+        margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
+        return np.asarray(expit(-margins / _SOFTNESS))
+
+    def coefficients(self, duals: Float64, weights: Float64) -> Float32:
+        """`(2, classes, size)`: for the mean of the views, and for the first view."""
+        starts = self.features.starts
+        by_view = duals.T.astype(np.float32)
+        by_image = np.add.reduceat(by_view, starts, axis=1) * float(weights[-1])
+        parts = zip(self._shares(weights), self.units, strict=True)
+        return np.concatenate(
+            [float(share) * np.array([by_view @ x, by_image @ x[starts]]) for share, x in parts], 2
+        )
+
+    @staticmethod
+    def _shares(weights: Float64) -> Float64:
+        return weights[:-1] / max(float(weights[:-1].sum()), 1e-30)
+
+
+def _inverse_factor(factor: Float64) -> Float64:
+    return np.asarray(np.tril(dtrtri(factor, lower=1, overwrite_c=1)[0]), order="F")

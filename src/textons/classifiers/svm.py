@@ -1,0 +1,153 @@
+"""A support vector machine on distances."""
+
+from itertools import product
+from typing import Literal, NamedTuple
+
+import numpy as np
+from sklearn import config_context
+from sklearn.svm import SVC
+
+from textons._core.blocks import FeatureSet
+from textons._core.parallel import spread
+from textons._core.stage import fitted
+from textons._core.types import Float32, Float64, Int64, Positive
+from textons.classifiers.base import SampleClassifier
+from textons.classifiers.distances import block_distances
+from textons.classifiers.folds import stratified_folds
+
+_COST_POWERS, _GAMMA_POWERS = range(-5, 19), range(-15, 9)
+_USUAL_COST_POWER = 7
+_FOLDS = 5
+# The grid is searched on about this many rows at most, since its cost grows with their square.
+_SEARCH_ROWS = 1200
+
+
+class _Machine(NamedTuple):
+    support: Int64
+    counts: Int64
+    coefficients: Float64
+    intercepts: Float64
+
+
+class KernelSVM(SampleClassifier):
+    """One-against-one SVMs on exp(−γ·distance), which is chi-square for histograms.
+
+    Blocks' kernels share γ and are multiplied or averaged. `cost` (C) and `gamma` that are not
+    given are cross-validated over C = 2⁻⁵…2¹⁸ and γ = 2⁻¹⁵…2⁸, coarse to fine. Ties go to the
+    point nearest C = 2⁷ and γ = 1 / mean distance, which is also used when a class has a single
+    image. A class's score is its smallest margin over any other class.
+    """
+
+    combine: Literal["product", "average"] = "product"
+    cost: Positive | None = None
+    gamma: Positive | None = None
+
+    cost_: Positive = fitted()
+    gamma_: Positive = fitted()
+    coefficients_: Float64 = fitted("rivals support")
+    intercepts_: Float64 = fitted("pairs")
+
+    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
+        distances = self._distances(features, features.values)
+        folds = stratified_folds(codes, groups, _FOLDS)[features.owners]
+        codes = codes[features.owners]
+        self.cost_, self.gamma_ = self._search(distances, codes, folds, features.owners)
+        kernel = _kernel(distances, self.gamma_)
+        machine = _train(kernel, codes, self.cost_)
+        self.keep(features, codes[features.starts], machine.support)
+        self.coefficients_, self.intercepts_ = machine.coefficients, machine.intercepts
+        return np.asarray(features.image_means(_held_out(kernel, codes, folds, self.cost_)))
+
+    def score_rows(self, features: FeatureSet) -> Float64:
+        kernel = _kernel(self._distances(features, tuple(self.samples_)), self.gamma_)
+        return _margins(kernel, self.counts_, self.coefficients_, self.intercepts_)
+
+    def check_state(self) -> None:
+        super().check_state()
+        rivals = len(self.labels_) - 1
+        if self.coefficients_.shape != (rivals, self.counts_.sum()):
+            raise ValueError("the coefficients do not match the support vectors")
+        if len(self.intercepts_) != rivals * (rivals + 1) // 2:
+            raise ValueError("the intercepts do not match the classes")
+
+    def _distances(self, features: FeatureSet, references: tuple[Float32, ...]) -> Float32:
+        distances = block_distances(self.blocks_, features.values, references)
+        return distances.sum(axis=0, keepdims=True) if self.combine == "product" else distances
+
+    def _search(
+        self, distances: Float32, codes: Int64, folds: Int64, owners: Int64
+    ) -> tuple[float, float]:
+        """The best C and γ, as steps in powers of two from the usual ones."""
+        gamma_power = -round(np.log2(max(float(distances.mean()), 1e-30)))
+        gamma_power = min(max(gamma_power, _GAMMA_POWERS[0]), _GAMMA_POWERS[-1])
+        cost, gamma = self.cost or 2.0**_USUAL_COST_POWER, self.gamma or 2.0**gamma_power
+        cost_steps = [0] if self.cost else [power - _USUAL_COST_POWER for power in _COST_POWERS]
+        gamma_steps = [0] if self.gamma else [power - gamma_power for power in _GAMMA_POWERS]
+        if folds.max() == 0 or (self.cost and self.gamma):
+            return cost, gamma
+        rows = _thinned(codes, folds, owners)
+        distances, codes, folds = distances[:, rows[:, None], rows], codes[rows], folds[rows]
+
+        def count_errors(point: tuple[int, int]) -> int:
+            kernel = _kernel(distances, gamma * 2.0 ** point[1])
+            scores = _held_out(kernel, codes, folds, cost * 2.0 ** point[0])
+            return int(np.count_nonzero(scores.argmax(axis=1) != codes))
+
+        errors: dict[tuple[int, int], int] = {}
+        best = 0, 0
+        for spacing, reach in ((5, 25), (2, 2), (1, 1)):
+            points = [
+                point
+                for point in product(cost_steps, gamma_steps)
+                if point not in errors
+                and all(
+                    abs(step - centre) <= reach and (step - centre) % spacing == 0
+                    for step, centre in zip(point, best, strict=True)
+                )
+            ]
+            errors.update(zip(points, spread(count_errors, points, "Tuning the SVM"), strict=True))
+            best = min(errors, key=lambda point: (errors[point], np.hypot(*point)))
+        return cost * 2.0 ** best[0], gamma * 2.0 ** best[1]
+
+
+def _thinned(codes: Int64, folds: Int64, owners: Int64) -> Int64:
+    """Rows for the search: an even share of each class in each fold, and at least one."""
+    step = -(-len(owners) // _SEARCH_ROWS)
+    cells = codes * _FOLDS + folds
+    return np.sort(np.concatenate([np.flatnonzero(cells == c)[::step] for c in np.unique(cells)]))
+
+
+def _kernel(distances: Float32, gamma: float) -> Float64:
+    return np.asarray(np.exp(-gamma * distances.astype(np.float64)).mean(axis=0))
+
+
+def _train(kernel: Float64, codes: Int64, cost: float) -> _Machine:
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        svc = SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel, codes)
+    # With two classes alone, scikit-learn makes positive mean the second.
+    sign = -1 if len(svc.classes_) == 2 else 1
+    support, counts = svc.support_.astype(np.int64), svc.n_support_.astype(np.int64)
+    return _Machine(support, counts, sign * svc.dual_coef_, sign * svc.intercept_)
+
+
+def _held_out(kernel: Float64, codes: Int64, folds: Int64, cost: float) -> Float64:
+    scores = np.full((len(codes), codes.max() + 1), np.nan)
+    for fold in range(folds.max() + 1 if folds.max() else 0):
+        test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        machine = _train(kernel[np.ix_(train, train)], codes[train], cost)
+        scores[test] = _margins(kernel[np.ix_(test, train[machine.support])], *machine[1:])
+    return scores
+
+
+def _margins(kernel: Float64, counts: Int64, coefficients: Float64, intercepts: Float64) -> Float64:
+    """Each class's smallest margin, from the kernel to the support vectors in LIBSVM's layout."""
+    classes = len(counts)
+    pulls = np.zeros((len(kernel), classes, classes))
+    for code, end in enumerate(counts.cumsum()):
+        own = slice(end - counts[code], end)
+        pulls[:, code, np.arange(classes) != code] = kernel[:, own] @ coefficients[:, own].T
+    first, second = np.triu_indices(classes, 1)
+    decisions = pulls[:, first, second] + pulls[:, second, first] + intercepts
+    pulls[:] = np.inf
+    pulls[:, first, second], pulls[:, second, first] = decisions, -decisions
+    return np.asarray(pulls.min(axis=2))

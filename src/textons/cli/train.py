@@ -1,0 +1,41 @@
+"""`textons train`."""
+
+from typing import Any
+
+import click
+
+from textons.cli.options import data_options, method_options, run_options
+from textons.cli.output import check_output
+
+
+@click.command()
+@click.argument("data")
+@click.option("--output", "-o", metavar="MODEL", required=True, help="The model file to write.")
+@click.option("--method", metavar="NAME", default="auto", show_default=True, help="What to use.")
+@method_options
+@data_options
+@run_options
+def train(
+    data: str,
+    output: str,
+    method: str,
+    classifier: str | None,
+    settings: dict[str, str],
+    seed: int,
+    **data_keywords: Any,
+) -> None:
+    """Learn a model from labelled images.
+
+    DATA is a folder with one subfolder per class, or a CSV manifest with path and label columns.
+    """
+    from textons import DataError, TextureClassifier, load_dataset
+
+    dataset = load_dataset(data, **data_keywords)
+    check_output(output, [data, *dataset.paths, *dataset.masks])
+    model = TextureClassifier(method, classifier, settings or None, seed)
+    try:
+        model.fit(dataset.images, dataset.labels, dataset.groups)
+    except DataError as error:
+        raise DataError(f"{data}: {error}") from None
+    model.save(output)
+    click.echo(f"Saved {output}: {method}, {len(model.classes_)} classes, {len(dataset)} images")

@@ -1,0 +1,63 @@
+"""What a descriptor is, and the arithmetic that several share."""
+
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from textons._core.errors import ImageError
+from textons._core.stage import Stage
+from textons._core.types import Float32, Int32
+
+
+class Points(NamedTuple):
+    """Descriptors `(n, dims)`, in either memory order, and their `(row, column)` in the tile."""
+
+    values: Float32
+    positions: Int32
+
+
+class Descriptor(Stage):
+    """Describes the neighbourhoods of a standardised grey image. It never learns from data.
+
+    A subclass gives `margin` and `on_grid`, or overrides `describe` to choose its own points.
+    """
+
+    #: The most points to describe at once; None if an image cannot be cut into tiles.
+    tile_points: ClassVar[int | None] = 8192
+    #: Whether it takes the picture's own RGB values in place of standardised grey.
+    takes_colour: ClassVar[bool] = False
+
+    @property
+    def margin(self) -> int:
+        """The pixels lost on each side of a tile."""
+        raise NotImplementedError
+
+    def fit(self, seed: int = 0) -> Self:
+        """Draw whatever is random."""
+        return self
+
+    def describe(self, tile: Float32, stride: int = 1) -> Points:
+        """Describe every `stride`-th pixel that is at least `margin` from the edge."""
+        if tile.ndim != (3 if self.takes_colour else 2):
+            raise ImageError(f"{type(self).__name__} cannot describe an array of {tile.shape}")
+        if min(tile.shape[:2]) <= 2 * self.margin:
+            side = 2 * self.margin + 1
+            raise ImageError(f"{type(self).__name__} needs at least {side}x{side} pixels")
+        rows, columns = (
+            np.arange(self.margin, side - self.margin, stride) for side in tile.shape[:2]
+        )
+        grid = np.empty((len(rows), len(columns), 2), np.int32)
+        grid[..., 0], grid[..., 1] = rows[:, None], columns
+        values = self.on_grid(np.ascontiguousarray(tile, np.float32), grid, stride)
+        return Points(values, grid.reshape(-1, 2))
+
+    def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
+        """The `(n, dims)` values at the `(rows, columns, 2)` positions of `grid`, row by row."""
+        raise NotImplementedError
+
+
+def weber(values: Float32) -> Float32:
+    """Rescale each row v, in place, to the length ln(1 + ‖v‖ / 0.03)."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
+    values *= (np.log1p(lengths / np.float32(0.03)) / np.maximum(lengths, 1e-20))[:, None]
+    return values

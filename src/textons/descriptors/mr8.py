@@ -1,0 +1,82 @@
+"""The root filter set and its eight maximum responses."""
+
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from textons._core.types import Float32, Float64, Int32
+from textons._kernels.maxima import keep_strongest
+from textons.descriptors.base import Descriptor, weber
+from textons.descriptors.convolution import FilterBank
+
+RADIUS = 24
+_X, _Y = np.meshgrid(np.arange(-RADIUS, RADIUS + 1.0), np.arange(RADIUS, -RADIUS - 1.0, -1))
+
+
+def balanced(taps: Float64) -> Float64:
+    """A filter with its mean removed and an L1 norm of 1."""
+    centred: Float64 = taps - taps.mean()
+    return centred / float(np.abs(centred).sum())
+
+
+def oriented_filters(sigmas: tuple[float, ...]) -> list[Float64]:
+    """Edges, then bars, at each width and six angles; three times as long as they are wide."""
+    edges, bars = [], []
+    for sigma in sigmas:
+        for angle in np.arange(6) * np.pi / 6:
+            along = _X * np.cos(angle) - _Y * np.sin(angle)
+            across = _X * np.sin(angle) + _Y * np.cos(angle)
+            envelope = np.exp(-(along**2 / 18 + across**2 / 2) / sigma**2)
+            edges.append(balanced(-across * envelope))
+            bars.append(balanced((across**2 - sigma**2) * envelope))
+    return edges + bars
+
+
+def gaussian(sigma: float) -> Float64:
+    """exp(−r² / 2σ²) on the filters' 49x49 grid."""
+    return np.exp(-(_X**2 + _Y**2) / (2 * sigma**2))
+
+
+def laplacian_of_gaussian(sigma: float) -> Float64:
+    """(r² − 2σ²) times the Gaussian."""
+    return (_X**2 + _Y**2 - 2 * sigma**2) * gaussian(sigma)
+
+
+def root_filter_set(low_pass: bool = False) -> Float64:
+    """The 38 filters: 18 edges, 18 bars, a Gaussian and its Laplacian."""
+    blob = gaussian(10) / gaussian(10).sum() if low_pass else balanced(gaussian(10))
+    return np.array([*oriented_filters((1, 2, 4)), blob, balanced(laplacian_of_gaussian(10))])
+
+
+@cache
+def _bank(low_pass: bool) -> FilterBank:
+    return FilterBank(root_filter_set(low_pass))
+
+
+class MR8(Descriptor):
+    """Maximum responses (Varma and Zisserman 2005): 8 values that ignore rotation.
+
+    Three edges and three bars, each the largest magnitude over six angles, then the signed
+    Gaussian and Laplacian. `low_pass` leaves the Gaussian its mean.
+    """
+
+    normalise: bool = True
+    low_pass: bool = False
+
+    tile_points: ClassVar[int | None] = 272**2
+
+    @property
+    def margin(self) -> int:
+        return RADIUS
+
+    def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
+        rows, columns = (side - 2 * RADIUS for side in tile.shape)
+        planes = np.zeros((8, rows, columns), np.float32)
+        for pair, response in enumerate(_bank(self.low_pass).responses(tile)):
+            if pair < 18:
+                keep_strongest(response.reshape(len(response), -1), planes[pair // 3])
+            else:
+                planes[6:] = response[:rows, :columns].transpose(2, 0, 1)
+        values = planes[:, ::stride, ::stride].reshape(8, -1).T
+        return weber(values) if self.normalise else values

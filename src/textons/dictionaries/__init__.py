@@ -1,0 +1,8 @@
+"""Dictionaries: a sample of descriptors becomes textons."""
+
+from textons.dictionaries.base import Dictionary
+from textons.dictionaries.kmeans import KMeans
+from textons.dictionaries.least_squares import RegularisedLeastSquares
+from textons.dictionaries.mixture import GaussianMixture
+
+__all__ = ["Dictionary", "GaussianMixture", "KMeans", "RegularisedLeastSquares"]

@@ -1,0 +1,43 @@
+"""k-means textons."""
+
+import numpy as np
+
+from textons._core.types import Count, Float32
+from textons._kernels.nearest import move_points, nearest_atoms
+from textons.dictionaries.base import Dictionary
+
+_SEEDING_POINTS_PER_TEXTON = 50
+
+
+class KMeans(Dictionary):
+    """Minimises Σ‖x − nearest atom‖² by Lloyd's iteration from a k-means++ start."""
+
+    max_iterations: Count = 25
+
+    def learn(self, samples: Float32, rng: np.random.Generator) -> Float32:
+        atoms = _spread_start(samples, self.n_textons, rng)
+        planar = np.asfortranarray(samples)
+        labels = np.full(len(samples), -1, np.int32)
+        sums = np.zeros(atoms.shape)
+        for _ in range(self.max_iterations):
+            previous, labels = labels, nearest_atoms(planar, atoms)
+            if not move_points(samples, previous, labels, sums):
+                break
+            counts = np.bincount(labels, minlength=len(atoms))
+            used = counts > 0
+            atoms[used] = sums[used] / counts[used, None]
+        return atoms
+
+
+def _spread_start(samples: Float32, count: int, rng: np.random.Generator) -> Float32:
+    """k-means++ on a subsample. With too few distinct samples, some atoms are repeated."""
+    pool = samples[rng.permutation(len(samples))[: _SEEDING_POINTS_PER_TEXTON * count]]
+    norms = np.einsum("ij,ij->i", pool, pool)
+    gaps = np.full(len(pool), np.inf)
+    chosen = [0]
+    for draw in rng.random(count - 1):
+        last = chosen[-1]
+        np.minimum(gaps, np.maximum(norms + norms[last] - 2 * (pool @ pool[last]), 0), out=gaps)
+        cumulative = gaps.cumsum()
+        chosen.append(int(np.searchsorted(cumulative, draw * cumulative[-1])))
+    return pool[chosen]

@@ -1,0 +1,53 @@
+"""TEISF's dictionary."""
+
+import numpy as np
+
+from textons._core.types import Count, Float32, Float64, NonNegative, Positive
+from textons.dictionaries.base import Dictionary
+
+
+class RegularisedLeastSquares(Dictionary):
+    """Minimises ‖X − DΛ‖² + λΣ‖αᵢ‖² + γΣ‖αᵢ − μ‖² over unit atoms, μ the mean code (Xie 2012).
+
+    `penalty` is λ and `cohesion` is γ. Codes are affine in x, so the alternation needs only the
+    samples' mean and covariance. It stops when the objective falls by less than `tolerance` of
+    its value.
+    """
+
+    penalty: Positive = 1.0
+    cohesion: NonNegative = 1.0
+    max_iterations: Count = 100
+    tolerance: NonNegative = 1e-4
+
+    def learn(self, samples: Float32, rng: np.random.Generator) -> Float32:
+        mean = samples.mean(axis=0, dtype=np.float64)
+        centred = samples - mean.astype(np.float32)
+        covariance = (centred.T @ centred).astype(np.float64) / len(samples)
+        atoms = rng.standard_normal((self.n_textons, len(mean)))
+        atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+        previous = np.inf
+        for _ in range(self.max_iterations):
+            cross, codes = self._code_moments(atoms, mean, covariance)
+            # At the best codes, the mean objective is E‖x‖² − E[xᵀDα].
+            objective = np.trace(covariance) + mean @ mean - np.vdot(atoms, cross)
+            if previous - objective <= self.tolerance * objective:
+                break
+            previous = objective
+            for j, atom in enumerate(atoms):
+                direction = cross[j] - codes[j] @ atoms + codes[j, j] * atom
+                if (length := np.sqrt(direction @ direction)) > 1e-20:
+                    atoms[j] = direction / length
+        return atoms.astype(np.float32)
+
+    def _code_moments(
+        self, atoms: Float64, mean: Float64, covariance: Float64
+    ) -> tuple[Float64, Float64]:
+        """E[αxᵀ] and E[ααᵀ] for the best codes α = μ + slope·(x − mean)."""
+        gram, identity = atoms @ atoms.T, np.eye(len(atoms))
+        mean_code = np.linalg.solve(gram + self.penalty * identity, atoms @ mean)
+        slope = np.linalg.solve(gram + (self.penalty + self.cohesion) * identity, atoms)
+        varying = slope @ covariance
+        return (
+            varying + np.outer(mean_code, mean),
+            varying @ slope.T + np.outer(mean_code, mean_code),
+        )

@@ -1,0 +1,61 @@
+"""Gaussian-mixture textons."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from textons._core.stage import fitted
+from textons._core.types import Count, Float32, Fraction, Size
+from textons._kernels.mixture import mixture_sums
+from textons.dictionaries.base import Dictionary, checked_samples
+from textons.dictionaries.kmeans import KMeans
+
+
+class GaussianMixture(Dictionary):
+    """Diagonal Gaussians on the first `n_dims` principal axes, shared by all classes.
+
+    Expectation-maximisation starts from k-means. No variance falls below `variance_floor` times
+    that of all the samples along the same axis. `atoms_` are the means in descriptor space.
+    """
+
+    n_textons: Count = 64
+    per_class: bool = False
+    n_dims: Size = 64
+    iterations: Count = 10
+    variance_floor: Fraction = 0.01
+
+    centre_: Float32 = fitted("inputs")
+    basis_: Float32 = fitted("inputs dims")
+    weights_: Float32 = fitted("textons")
+    means_: Float32 = fitted("textons dims")
+    variances_: Float32 = fitted("textons dims")
+
+    def fit(self, samples: ArrayLike, y: ArrayLike | None = None, seed: int = 0) -> Self:
+        self.check_parameters()
+        values = checked_samples(samples)
+        self.centre_ = values.mean(axis=0, dtype=np.float64).astype(np.float32)
+        centred = values - self.centre_
+        spreads, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64) / len(values))
+        self.basis_ = np.ascontiguousarray(axes[:, ::-1][:, : self.n_dims], np.float32)
+        points = centred @ self.basis_
+        spreads = spreads[::-1][: self.n_dims]
+        # Axes along which nothing varies, as colour in grey images, get a floor of their own.
+        spreads = np.maximum(spreads, 1e-4 * spreads[0] + 1e-8)
+
+        means = KMeans(self.n_textons, max_iterations=8).learn(points, np.random.default_rng(seed))
+        weights = np.full(len(means), 1 / len(means), np.float32)
+        variances = np.tile(spreads.astype(np.float32) / 2, (len(means), 1))
+        dims = len(spreads)
+        for _ in range(self.iterations):
+            sums = mixture_sums(points, weights, means, variances)
+            # One imagined point keeps a Gaussian that no sample chose where it was.
+            masses = sums[:, -1:] + 1
+            centres = (sums[:, :dims] + means) / masses
+            squares = (sums[:, dims:-1] + means**2 + variances) / masses
+            variances = np.maximum(squares - centres**2, self.variance_floor * spreads + 1e-12)
+            means, variances = centres.astype(np.float32), variances.astype(np.float32)
+            weights = (masses[:, 0] / masses.sum()).astype(np.float32)
+        self.weights_, self.means_, self.variances_ = weights, means, variances
+        self.atoms_ = self.centre_ + means @ self.basis_.T
+        return self

@@ -1,0 +1,44 @@
+"""What an encoder is."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from textons._core.errors import DataError
+from textons._core.protocols import HasAtoms
+from textons._core.stage import Stage
+from textons._core.types import Float32, Float64
+
+
+class Encoder(Stage):
+    """Pools descriptors against a dictionary, without ever holding their codes.
+
+    `accumulate` returns sums that add across tiles, and `finish` turns their total into features.
+    """
+
+    #: Whether features can be negative, and so are not histograms.
+    signed: ClassVar[bool] = False
+
+    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
+        """Keep what is needed from a dictionary that was fitted to `samples`."""
+        raise NotImplementedError
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The name and length of each vector that `finish` returns."""
+        raise NotImplementedError
+
+    def accumulate(self, values: Float32) -> Float64:
+        """The additive statistics of `(n, dims)` descriptors."""
+        raise NotImplementedError
+
+    def finish(self, sums: Float64) -> list[Float32]:
+        """The vectors named in `sizes`. By default, each row of `sums` as a histogram."""
+        rows = np.atleast_2d(sums)
+        return list((rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32))
+
+
+def check_dims(values: Float32, dims: int) -> None:
+    """Refuse descriptors of another length than the dictionary's, before a kernel reads them."""
+    if values.ndim != 2 or values.shape[1] != dims:
+        raise DataError(f"descriptors of shape {values.shape} do not fit {dims}-value textons")

@@ -1,0 +1,70 @@
+"""Fisher vectors."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from textons._core.protocols import HasAtoms, HasMixture
+from textons._core.stage import fitted
+from textons._core.types import Float32, Float64, Fraction
+from textons._kernels.mixture import mixture_sums
+from textons._kernels.nearest import nearest_atoms
+from textons.encoders.base import Encoder, check_dims
+
+
+class FisherVector(Encoder):
+    """Gradients of a mixture's likelihood in its means and deviations (Perronnin et al. 2010).
+
+    With z = (x − μ) / σ and posteriors γ, a Gaussian of weight w gives Σγz / √w and
+    Σγ(z² − 1) / √(2w). The vector is raised to the signed `power` and scaled to unit length.
+    Posteriors under 10⁻⁴ of a point's largest are skipped. The textons of a dictionary that is
+    no mixture become equal Gaussians with the variance of the samples about them.
+    """
+
+    power: Fraction = 0.35
+
+    centre_: Float32 = fitted("inputs")
+    basis_: Float32 = fitted("inputs dims")
+    weights_: Float32 = fitted("textons")
+    means_: Float32 = fitted("textons dims")
+    variances_: Float32 = fitted("textons dims")
+
+    signed: ClassVar[bool] = True
+
+    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
+        if isinstance(dictionary, HasMixture):
+            self.centre_, self.basis_ = dictionary.centre_, dictionary.basis_
+            self.weights_ = dictionary.weights_
+            self.means_, self.variances_ = dictionary.means_, dictionary.variances_
+        else:
+            atoms = dictionary.atoms_
+            spread = np.mean((samples - atoms[nearest_atoms(samples, atoms)]) ** 2, axis=0)
+            self.centre_ = np.zeros(atoms.shape[1], np.float32)
+            self.basis_ = np.eye(atoms.shape[1], dtype=np.float32)
+            self.weights_ = np.full(len(atoms), 1 / len(atoms), np.float32)
+            self.means_, self.variances_ = atoms, np.tile(spread + 1e-6, (len(atoms), 1))
+        return self
+
+    def check_state(self) -> None:
+        if min(self.weights_.min(), self.variances_.min()) <= 0:
+            raise ValueError("a mixture's weights and variances must be positive")
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"fisher": 2 * self.means_.size}
+
+    def accumulate(self, values: Float32) -> Float64:
+        check_dims(values, len(self.basis_))
+        points = values @ self.basis_
+        points -= self.centre_ @ self.basis_
+        return mixture_sums(points, self.weights_, self.means_, self.variances_)
+
+    def finish(self, sums: Float64) -> list[Float32]:
+        means, dims = self.means_, self.means_.shape[1]
+        first, second, masses = sums[:, :dims], sums[:, dims:-1], sums[:, -1:]
+        shift = first - masses * means
+        spread = (second - means * (first + shift)) / self.variances_ - masses
+        gradients = np.array([shift / np.sqrt(self.variances_), spread / 2**0.5], np.float32)
+        gradients /= np.sqrt(self.weights_)[:, None]
+        vector = np.copysign(np.abs(gradients) ** np.float32(self.power), gradients).ravel()
+        return [vector / max(float(np.linalg.norm(vector)), 1e-30)]

@@ -1,0 +1,33 @@
+"""Hard assignment."""
+
+from typing import Self
+
+import numpy as np
+
+from textons._core.protocols import HasAtoms
+from textons._core.stage import fitted
+from textons._core.types import Float32, Float64, Int32
+from textons._kernels.nearest import nearest_atoms
+from textons.encoders.base import Encoder, check_dims
+
+
+class NearestTexton(Encoder):
+    """The histogram of each descriptor's nearest texton, found by exact search."""
+
+    atoms_: Float32 = fitted("textons dims")
+
+    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
+        self.atoms_ = dictionary.atoms_
+        return self
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"texton": len(self.atoms_)}
+
+    def assign(self, values: Float32) -> Int32:
+        """Each descriptor's texton."""
+        check_dims(values, self.atoms_.shape[1])
+        return nearest_atoms(values, self.atoms_)
+
+    def accumulate(self, values: Float32) -> Float64:
+        return np.bincount(self.assign(values), minlength=len(self.atoms_)).astype(np.float64)

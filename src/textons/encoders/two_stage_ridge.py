@@ -1,0 +1,53 @@
+"""TEISF's encoding."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+
+from textons._core.protocols import HasAtoms
+from textons._core.stage import fitted
+from textons._core.types import Float32, Float64, Positive, Size
+from textons._kernels.blocks import in_fours
+from textons._kernels.ridge_codes import ridge_code_sums
+from textons.encoders.base import Encoder, check_dims
+
+Histograms = Literal["both", "coefficient", "residual"]
+
+
+class TwoStageRidge(Encoder):
+    """Texton-encoding induced statistical features (Xie 2012).
+
+    For a descriptor y, keep the `n_kept` textons of largest |α|, α = Φᵀ(ΦΦᵀ + λI)⁻¹y, and refit
+    them alone: θ = (Φ_yᵀΦ_y + λI)⁻¹Φ_yᵀy. The coefficient histogram adds |θ_t| / Σ|θ| to texton t.
+    The residual histogram adds (1/e_t) / Σ(1/e), with e_t = ‖y − d_t θ_t‖. A zero descriptor adds
+    nothing. With k textons, values of |α| within a fraction k / 2²² of each other count as tied.
+    """
+
+    n_kept: Size = 7
+    penalty: Positive = 1.0
+    histograms: Histograms = "both"
+
+    atoms_: Float32 = fitted("textons dims")
+
+    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
+        self.atoms_ = dictionary.atoms_
+        return self
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        names = ("coefficient", "residual")
+        return {name: len(self.atoms_) for name in names if self.histograms in ("both", name)}
+
+    def accumulate(self, values: Float32) -> Float64:
+        check_dims(values, self.atoms_.shape[1])
+        planes = np.ascontiguousarray(values.T, np.float32)
+        n_kept = min(self.n_kept, len(self.atoms_))
+        sums = ridge_code_sums(planes, self.atoms_, self._projector, n_kept, float(self.penalty))
+        return sums[[name in self.sizes for name in ("coefficient", "residual")]]
+
+    @cached_property
+    def _projector(self) -> Float32:
+        atoms = self.atoms_.astype(np.float64)
+        scatter = atoms.T @ atoms + self.penalty * np.eye(atoms.shape[1])
+        return in_fours(np.linalg.solve(scatter, atoms.T).T.astype(np.float32))

@@ -1,0 +1,233 @@
+"""The texton pipeline: descriptors, a dictionary and an encoder, over one or more scales."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Self
+
+import cv2
+import numpy as np
+from msgspec import Meta
+
+from textons._core.blocks import Block, Features
+from textons._core.errors import DataError, ImageError
+from textons._core.parallel import spread
+from textons._core.stage import Stage, fitted
+from textons._core.types import Count, Float32, Int64, NonNegative, Size
+from textons.classifiers.base import group_rows
+from textons.classifiers.distances import ChiSquare, SquaredEuclidean
+from textons.descriptors.base import Descriptor
+from textons.dictionaries.base import Dictionary
+from textons.encoders.base import Encoder
+from textons.features.base import Extractor
+from textons.features.views import Region, scaled_view, standardised, tiles
+from textons.io.picture import ImageSource, Picture, open_picture
+
+Scales = Annotated[tuple[Annotated[float, Meta(ge=1 / 64, le=4)], ...], Meta(min_length=1)]
+
+# However many images and classes there are, these bound the work and memory of learning.
+_MOST_SAMPLES = 500_000
+_MOST_SAMPLED_IMAGES = 400
+
+
+class Channel(Stage):
+    """One descriptor with its dictionary and encoder. The weights are those of its blocks."""
+
+    name: str
+    descriptor: Descriptor
+    dictionary: Dictionary
+    encoder: Encoder
+    weight: NonNegative = 1.0
+    raised_weights: tuple[NonNegative, ...] = ()
+
+
+class TextonPipeline(Extractor):
+    """Encodes each channel's descriptors, tile by tile, in one view for each of `scales`.
+
+    Descriptors lie `stride` pixels apart, or further if a view would have more than about
+    `max_points`. A view above `max_pixels` is sampled in squares, and one too small for the
+    descriptors is dropped. With `pad`, edges are mirrored so that every pixel is described.
+    Each dictionary learns from `n_samples` descriptors, a class if it is per class.
+    """
+
+    channels: tuple[Channel, ...]
+    scales: Scales = (1.0,)
+    stride: Size = 1
+    max_points: Count | None = None
+    max_pixels: Count | None = None
+    pad: bool = False
+    n_samples: Count = 50_000
+
+    descriptors_: list[Descriptor] = fitted()
+    encoders_: list[Encoder] = fitted()
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    @property
+    def minimum_side(self) -> int:
+        return 1 if self.pad else int(np.ceil((2 * self._margin + 1) / max(self.scales)))
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(
+            Block(
+                f"{channel.name}_{name}",
+                size,
+                SquaredEuclidean() if encoder.signed else ChiSquare(),
+                channel.weight,
+                channel.raised_weights,
+            )
+            for channel, encoder in zip(self.channels, self.encoders_, strict=True)
+            for name, size in encoder.sizes.items()
+        )
+
+    def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
+        self.check_parameters()
+        seeds = np.random.default_rng(seed).integers(2**32, size=len(self.channels)).tolist()
+        self.descriptors_ = [
+            channel.descriptor.fresh().fit(seeds[i]) for i, channel in enumerate(self.channels)
+        ]
+        quotas = self._quotas(codes, np.random.default_rng(seed))
+
+        def sample(image: int) -> list[Float32]:
+            rng = np.random.default_rng([seed, image])
+            return self._sample(open_picture(images[image]), quotas[image], rng)
+
+        drawn = spread(sample, list(quotas), "Sampling descriptors")
+
+        def learn(index: int) -> Encoder:
+            channel, parts = self.channels[index], [image[index] for image in drawn]
+            classes = np.repeat(codes[list(quotas)], [len(part) for part in parts])
+            samples = np.concatenate(parts)
+            if not len(samples):
+                raise DataError(f"no {channel.name} descriptors were found in the training images")
+            dictionary = channel.dictionary.fresh().fit(samples, classes, seeds[index])
+            return channel.encoder.fresh().fit(dictionary, samples)
+
+        # Per-class dictionaries spread their own work over the cores.
+        indices = range(len(self.channels))
+        self.encoders_ = (
+            list(map(learn, indices)) if self._per_class else spread(learn, indices, "Learning")
+        )
+        return self
+
+    def extract(self, picture: Picture) -> Features:
+        return self.extract_each([self], picture)[0]
+
+    @classmethod
+    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
+        first = fits[0]
+        rows: list[list[list[Float32]]] = [[] for _ in fits]
+        for view in first._views(picture):
+            vectors: list[list[Float32]] = [[] for _ in fits]
+            for index, descriptor in enumerate(first.descriptors_):
+                encoders = [fit.encoders_[index] for fit in fits]
+                parts = (
+                    np.array([encoder.accumulate(values) for encoder in encoders])
+                    for values in first._describe(view, descriptor, first._stride(view))
+                )
+                sums = sum(parts, next(parts))
+                for found, encoder, total in zip(vectors, encoders, sums, strict=True):
+                    found += encoder.finish(total)
+            for found_rows, found in zip(rows, vectors, strict=True):
+                found_rows.append(found)
+        return [[np.array(block) for block in zip(*views, strict=True)] for views in rows]
+
+    def check_state(self) -> None:
+        if not 0 < len(self.channels) == len(self.descriptors_) == len(self.encoders_):
+            raise ValueError("the descriptors and encoders do not match the channels")
+
+    @property
+    def _margin(self) -> int:
+        return max(channel.descriptor.margin for channel in self.channels)
+
+    @property
+    def _per_class(self) -> bool:
+        return any(channel.dictionary.per_class for channel in self.channels)
+
+    def _views(self, picture: Picture) -> Iterator[dict[bool, list[Region]]]:
+        """Each usable scale's regions, keyed by whether they are in colour."""
+        picture.require_side(self.minimum_side)
+        kinds = {descriptor.takes_colour for descriptor in self.descriptors_}
+        found = False
+        for scale in self.scales:
+            view = {colour: self._regions(picture, scale, colour) for colour in kinds}
+            if all(view.values()):
+                found = True
+                yield view
+        if not found:
+            raise ImageError(
+                f"{picture.name}: the mask is too thin, or lies within {self._margin} pixels of "
+                "the edge, where this method describes nothing"
+            )
+
+    def _regions(self, picture: Picture, scale: float, colour: bool) -> list[Region]:
+        whole = Region(picture.pixels if colour else picture.grey, picture.mask)
+        margin = self._margin
+        regions = scaled_view(whole, scale, margin, self.max_pixels)
+        regions = [region for region in regions if region.inner_area(0 if self.pad else margin)]
+        if colour:
+            regions = [Region(_as_rgb(pixels), mask) for pixels, mask in regions]
+        elif regions:
+            regions = standardised(regions)
+        return regions
+
+    def _stride(self, view: dict[bool, list[Region]], points: float | None = None) -> int:
+        points = points or self.max_points
+        if points is None:
+            return self.stride
+        return max(self.stride, round((self._area(view) / points) ** 0.5))
+
+    def _area(self, view: dict[bool, list[Region]]) -> int:
+        margin = 0 if self.pad else self._margin
+        return sum(region.inner_area(margin) for region in next(iter(view.values())))
+
+    def _describe(
+        self, view: dict[bool, list[Region]], descriptor: Descriptor, stride: int
+    ) -> Iterator[Float32]:
+        """The descriptors centred inside the mask, a tile at a time."""
+        found = False
+        for region in view[descriptor.takes_colour]:
+            whole = region.padded(descriptor.margin) if self.pad else region
+            for tile in tiles(whole, descriptor.margin, stride, descriptor.tile_points):
+                values, positions = descriptor.describe(tile.pixels, stride)
+                if tile.mask is not None:
+                    values = values[tile.mask[positions[:, 0], positions[:, 1]]]
+                found |= len(values) > 0
+                yield values
+        if not found and stride > 1:
+            # A thin mask can lie between the rows of the grid.
+            yield from self._describe(view, descriptor, 1)
+
+    def _quotas(self, codes: Int64, rng: np.random.Generator) -> dict[int, float]:
+        """How many descriptors to draw from which images, equally for every class."""
+        members = group_rows(codes)
+        total = self.n_samples * (len(members) if self._per_class else 1)
+        per_class = min(total, max(_MOST_SAMPLES, self.n_samples)) / len(members)
+        most_images = min(total // 400, _MOST_SAMPLED_IMAGES)
+        quotas = {}
+        for images in members:
+            chosen = np.sort(rng.permutation(images)[: max(most_images // len(members), 2)])
+            quotas |= dict.fromkeys(chosen.tolist(), per_class / len(chosen))
+        return quotas
+
+    def _sample(self, picture: Picture, quota: float, rng: np.random.Generator) -> list[Float32]:
+        """About `quota` descriptors for each channel, equally from every view."""
+        views = list(self._views(picture))
+        drawn: list[list[Float32]] = [[] for _ in self.channels]
+        for view in views:
+            share = quota / len(views)
+            stride = self._stride(view, 4 * share)
+            chance = share * stride**2 / self._area(view)
+            for parts, descriptor in zip(drawn, self.descriptors_, strict=True):
+                for values in self._describe(view, descriptor, stride):
+                    # Descriptors that choose their own points have few enough.
+                    count = np.ceil(chance * len(values)) if descriptor.tile_points else share + 1
+                    parts.append(values[np.sort(rng.permutation(len(values))[: int(count)])])
+        return [np.concatenate(parts) for parts in drawn]
+
+
+def _as_rgb(pixels: Float32) -> Float32:
+    if pixels.ndim == 3:
+        return pixels
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB), np.float32)

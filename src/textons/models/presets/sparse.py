@@ -1,0 +1,5 @@
+"""Comparison methods."""
+
+from textons.models.presets.method import Method
+
+METHODS: tuple[Method, ...] = ()

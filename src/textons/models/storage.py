@@ -1,0 +1,104 @@
+"""Stages to and from a model file, by their declared parameters and fitted attributes."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from textons._core.errors import ModelFileError, OutputError
+from textons._core.stage import STAGES, Stage, conform, hints
+from textons._core.types import PathLike
+from textons.io.model_file import Arrays, read_model_file, write_model_file
+
+Kind = TypeVar("Kind", bound=Stage)
+
+
+def save_stage(stage: Stage, path: PathLike) -> None:
+    """Write a stage, with those inside it, to one file."""
+    arrays: Arrays = {}
+    write_model_file(path, _encode(stage, arrays), arrays)
+
+
+def load_stage(path: PathLike, kind: type[Kind]) -> Kind:
+    """Read and check a fitted stage of this kind. Raises `ModelFileError`."""
+    content, arrays = read_model_file(path)
+    try:
+        stage = _decode(content, arrays)
+        if not isinstance(stage, kind):
+            raise ValueError(f"it holds a {type(stage).__name__}, not a {kind.__name__}")
+        _require_fitted(stage)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ModelFileError(f"{path}: cannot be used: {error}") from None
+    return stage
+
+
+def _encode(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, Stage):
+        fields = [field for field in value.declared_fields() if field.metadata.get("stored", True)]
+        stored = {f.name: getattr(value, f.name) for f in fields if hasattr(value, f.name)}
+        return {"stage": value.stored_name(), "fields": _encode(stored, arrays)["map"]}
+    if isinstance(value, np.ndarray):
+        arrays[name := str(len(arrays))] = value
+        return {"array": name}
+    if isinstance(value, dict):
+        return {"map": {key: _encode(item, arrays) for key, item in value.items()}}
+    if isinstance(value, list | tuple):
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise OutputError(f"a {type(value).__name__} cannot be saved in a model file")
+
+
+def _decode(node: Any, arrays: Arrays) -> Any:
+    match node:
+        case {"stage": name, "fields": fields}:
+            if name not in STAGES:
+                raise ValueError(
+                    f"the stage {name} is unknown; upgrade textons, or import the code that "
+                    "defines it before loading"
+                )
+            return _restore(STAGES[name], _decode({"map": fields}, arrays))
+        case {"array": name}:
+            if not np.isfinite(arrays[name]).all():
+                raise ValueError("an array holds values that are not finite")
+            return arrays[name]
+        case {"map": items}:
+            return {key: _decode(item, arrays) for key, item in items.items()}
+        case list():
+            return [_decode(item, arrays) for item in node]
+    return node
+
+
+def _restore(kind: type[Stage], stored: dict[str, Any]) -> Stage:
+    """A parameter that the file lacks takes its default; fitted attributes are all or none."""
+    fields = {field.name: field for field in kind.declared_fields()}
+    if unknown := stored.keys() - fields.keys():
+        raise ValueError(f"{kind.__name__} has no {min(unknown)}; upgrade textons")
+    values = {name: conform(name, value, hints(kind)[name]) for name, value in stored.items()}
+    stage = kind(**{name: value for name, value in values.items() if fields[name].init})
+    state = {name: value for name, value in values.items() if not fields[name].init}
+    lengths: dict[str, int] = {}
+    for name, value in state.items():
+        setattr(stage, name, value)
+        if (axes := fields[name].metadata["shape"]) and isinstance(value, np.ndarray):
+            wanted = [
+                int(axis) if axis.isdigit() else lengths.setdefault(axis, length)
+                for axis, length in zip(axes.split(), value.shape, strict=False)
+            ]
+            if value.ndim != len(axes.split()) or list(value.shape) != wanted or not value.size:
+                raise ValueError(f"{kind.__name__}.{name} has the wrong shape {value.shape}")
+    if state:
+        _require_fitted(stage)
+        stage.check_state()
+    return stage
+
+
+def _require_fitted(value: Any) -> None:
+    if isinstance(value, Stage):
+        for field in value.declared_fields():
+            if not field.init:
+                _require_fitted(getattr(value, field.name))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            _require_fitted(item)

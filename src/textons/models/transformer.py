@@ -1,0 +1,68 @@
+"""Images to vectors."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from textons._core.errors import DataError
+from textons._core.parallel import running, spread
+from textons._core.stage import Stage, fitted, unstored
+from textons._core.types import Float32, Seed
+from textons.features import Extractor
+from textons.io.picture import ImageSource, check_images, check_readable, open_picture
+from textons.models.recipe import make_recipe
+
+
+class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
+    """A scikit-learn transformer from images to one row each: views averaged, blocks joined.
+
+    Its parameters are those of `TextureClassifier`. Fitted without labels, a method that learns
+    textons for each class treats the images as one class.
+    """
+
+    method: str | Extractor = "auto"
+    settings: dict[str, Any] | None = None
+    seed: Seed = 0
+    n_jobs: int | None = unstored(None)
+    progress: bool | None = unstored(None)
+
+    extractor_: Extractor = fitted()
+
+    def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
+        """Learn what the method needs, if anything."""
+        self.check_parameters()
+        images = check_images(X)
+        labels = np.zeros(len(images)) if y is None else np.asarray(y)
+        if labels.shape != (len(images),):
+            raise DataError(f"{len(images)} images need as many labels")
+        extractor = make_recipe(self.method, settings=self.settings).extractor
+        with running(self.n_jobs, self.progress):
+            if extractor.learns:
+                check_readable(images, extractor.minimum_side)
+            codes = np.unique(labels, return_inverse=True)[1]
+            self.extractor_ = extractor.fit(images, codes, self.seed)
+        return self
+
+    def transform(self, X: Any) -> Float32:
+        """`(images, features)`."""
+        check_is_fitted(self)
+
+        def row(image: ImageSource) -> Float32:
+            return self.extractor_.vector(open_picture(image))
+
+        with running(self.n_jobs, self.progress):
+            return np.array(spread(row, check_images(X), "Describing images"))
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """The name of each column."""
+        check_is_fitted(self)
+        return np.array(self.extractor_.column_names(), object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.string = False, True
+        return tags

@@ -1,0 +1,1 @@
+"""Jobs that use models and return plain data."""
