@@ -2,7 +2,7 @@
 
 import dataclasses
 from functools import cache, cached_property
-from types import UnionType
+from types import NoneType, UnionType
 from typing import (
     Any,
     Literal,
@@ -109,9 +109,11 @@ def conform(name: str, value: Any, hint: Any, *, parse: bool = False) -> Any:
             raise ParameterError(f"{name} cannot be {value!r}: {error}") from None
     elif origin in (Union, UnionType):
         is_object = isinstance(value, Stage | np.ndarray)
-        options = [option for option in arguments if _holds_objects(option) == is_object]
-        if options:
-            return conform(name, value, options[0], parse=parse)
+        if value is None and NoneType in arguments:
+            return None
+        for option in arguments:
+            if option is not NoneType and _holds_objects(option) == is_object:
+                return conform(name, value, option, parse=parse)
     elif origin is dict:
         if isinstance(value, dict):
             return {key: conform(name, item, arguments[1]) for key, item in value.items()}

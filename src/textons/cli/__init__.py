@@ -1,19 +1,35 @@
 """The `textons` command. Each subcommand imports what it needs only when it runs."""
 
 import warnings
+from importlib import import_module
 from typing import Any
 
 import click
 
 from textons._core.errors import ParameterError, TextonsError
-from textons.cli.demo import demo
-from textons.cli.methods import methods
-from textons.cli.predict import predict
-from textons.cli.train import train
+
+# Each is defined in the module of the same name.
+_NAMES = (
+    "demo",
+    "train",
+    "predict",
+    "evaluate",
+    "features",
+    "inspect",
+    "segment",
+    "biometric",
+    "methods",
+)
 
 
 class _Commands(click.Group):
     """Shows the errors and warnings that are meant for users as plain lines."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(_NAMES)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f"textons.cli.{name}"), name) if name in _NAMES else None
 
     def invoke(self, context: click.Context) -> Any:
         with warnings.catch_warnings():
@@ -32,7 +48,3 @@ class _Commands(click.Group):
 @click.version_option(package_name="textons")
 def main() -> None:
     """Recognise textures from a few labelled images per class. Start with `textons demo`."""
-
-
-for _command in (demo, methods, train, predict):
-    main.add_command(_command)

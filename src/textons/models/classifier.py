@@ -112,8 +112,7 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         """Yield each image's `Prediction` in order, or its error, which does not stop the rest."""
         check_is_fitted(self)
         with running(self.n_jobs, self.progress):
-            results = stream(self._prediction, check_images(X), "Classifying")
-        return results
+            return stream(self._prediction, check_images(X), "Classifying")
 
     def features(self, image: ImageSource) -> FeatureSet:
         """What the classifier sees of one image."""

@@ -52,8 +52,9 @@ def make_recipe(
     own, rule_settings = preset.settings if preset else {}, rule.get_params(deep=False)
     if unknown := settings.keys() - own.keys() - rule_settings.keys():
         raise ParameterError(
-            f"{preset.name if preset else 'this method'} with the {classifier_name(rule)} classifier "
-            f"has no setting {min(unknown)!r}; it has: {', '.join([*own, *rule_settings]) or 'none'}"
+            f"{preset.name if preset else 'this method'} with the {classifier_name(rule)} "
+            f"classifier has no setting {min(unknown)!r}; "
+            f"it has: {', '.join([*own, *rule_settings]) or 'none'}"
         )
     rule.set_params(**_typed(type(rule), {k: v for k, v in settings.items() if k not in own}))
     if preset is None:

@@ -1,0 +1,1 @@
+"""Plain float64 versions of the fast kernels."""
