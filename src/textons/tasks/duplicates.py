@@ -1,0 +1,83 @@
+"""Finding the same picture under several names, exactly or nearly."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from textons._core.errors import ImageError
+from textons._core.parallel import spread
+from textons._core.types import Float32, Int64
+from textons.io.picture import ImageSource, check_readable, open_picture
+
+_THUMBNAIL = 64
+_FREQUENCIES = 16
+_LEAST_CORRELATION = 0.95
+_ROWS_AT_ONCE = 512
+
+
+class Duplicates(NamedTuple):
+    """For each image, the first with the same pixels; and pairs of those that nearly agree."""
+
+    originals: Int64
+    near_pairs: list[tuple[int, int]]
+
+
+def find_duplicates(images: Sequence[ImageSource], minimum_side: int = 1) -> Duplicates:
+    """Read each image once. Raises one `ImageError` that names all that cannot be used.
+
+    Near-duplicates have the same coarse layout, whatever their size, compression, brightness and
+    contrast, and also when mirrored or turned by quarters.
+    """
+
+    def fingerprint(image: ImageSource) -> tuple[bytes, Float32]:
+        picture = open_picture(image)
+        picture.require_side(minimum_side)
+        digest = hashlib.sha256(str(picture.pixels.shape).encode())
+        digest.update(picture.pixels.data)
+        return digest.digest(), _layout(picture.grey)
+
+    try:
+        digests, layouts = zip(*spread(fingerprint, images, "Checking images"), strict=True)
+    except ImageError:
+        check_readable(images, minimum_side)
+        raise
+    first: dict[bytes, int] = {}
+    originals = np.array([first.setdefault(digest, i) for i, digest in enumerate(digests)])
+    distinct = list(first.values())
+    pairs = _correlated(np.array(layouts)[distinct])
+    return Duplicates(originals, [(distinct[a], distinct[b]) for a, b in pairs])
+
+
+def _layout(grey: Float32) -> Float32:
+    """Low cosine frequencies at unit length, whitened so that lighting does not dominate."""
+    small = cv2.resize(grey, (_THUMBNAIL, _THUMBNAIL), interpolation=cv2.INTER_AREA)
+    spectrum = cv2.dct(small.astype(np.float64))[:_FREQUENCIES, :_FREQUENCIES]
+    brightness = abs(spectrum[0, 0])
+    spectrum *= np.hypot(*np.indices(spectrum.shape))
+    length = np.linalg.norm(spectrum)
+    # What a flat picture leaves is rounding noise.
+    return np.asarray(spectrum / length if length > 1e-4 * brightness else 0 * spectrum, np.float32)
+
+
+def _correlated(layouts: Float32) -> list[tuple[int, int]]:
+    """Each layout with the earlier one that is most like it, if they correlate enough."""
+    flat = layouts.reshape(len(layouts), -1)
+    # Mirroring a picture negates its odd frequencies.
+    mirrors = np.float32(-1) ** np.outer((0, 1), np.arange(_FREQUENCIES)).astype(np.float32)
+    signs = [np.outer(down, across) for down in mirrors for across in mirrors]
+
+    def search(start: int) -> list[tuple[int, int]]:
+        chunk = layouts[start : start + _ROWS_AT_ONCE]
+        earlier = flat[: start + len(chunk)]
+        best = np.zeros((len(chunk), len(earlier)), np.float32)
+        for turned in (chunk, chunk.transpose(0, 2, 1)):
+            for sign in signs:
+                np.maximum(best, (turned * sign).reshape(len(chunk), -1) @ earlier.T, out=best)
+        best = np.tril(best, start - 1)
+        found = np.flatnonzero(best.max(axis=1) >= _LEAST_CORRELATION)
+        return [(int(best[row].argmax()), start + int(row)) for row in found]
+
+    return [pair for part in spread(search, range(0, len(flat), _ROWS_AT_ONCE)) for pair in part]

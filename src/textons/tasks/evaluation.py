@@ -1,0 +1,208 @@
+"""Comparing methods on the same leak-proof splits."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+
+from textons._core.errors import DataError, ParameterError
+from textons._core.parallel import running
+from textons._core.stage import conform
+from textons._core.types import Count, Int64, Seed
+from textons.classifiers import Classifier, ScoreFusion
+from textons.classifiers.base import encode_groups, encode_labels, group_rows
+from textons.features import Extractor
+from textons.io.datasets import Dataset
+from textons.io.messages import listing
+from textons.models.presets import METHODS
+from textons.models.recipe import classifier_name, make_recipe
+from textons.tasks.duplicates import find_duplicates
+from textons.tasks.evaluation_results import Evaluation, summarise
+from textons.tasks.splits import Split, Splitter, join_units
+from textons.tasks.trials import Experiment, run_trials
+
+Method = str | Extractor
+
+
+def evaluate(
+    data: Dataset,
+    methods: Method | Sequence[Method] = ("auto",),
+    *,
+    classifier: str | Classifier | None = None,
+    settings: Mapping[str, Any] | None = None,
+    folds: int | None = None,
+    train_per_class: int | Sequence[int] | None = None,
+    repeats: int = 10,
+    test: Dataset | None = None,
+    seed: int = 0,
+    lookalikes: bool = False,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Evaluation:
+    """Train and test each method on the same splits, which keep groups and copies together.
+
+    Give at most one of `folds`, `train_per_class` and `test`. The default is five folds, or as
+    many as the smallest class allows. Duplicate pictures are reported as warnings too.
+
+    Parameters
+    ----------
+    methods
+        Names that `textons methods` lists, or extractors of your own.
+    settings
+        Each goes to the methods that have it, and at least one must.
+    train_per_class
+        The sizes of a learning curve, each drawn at random `repeats` times.
+    test
+        A separate test set. Its images that share a picture or group with `data` are left out.
+    lookalikes
+        Whether to find the training images that each mistake resembles.
+    """
+    if sum(option is not None for option in (folds, train_per_class, test)) > 1:
+        raise ParameterError("choose one of folds, training images per class and a test set")
+    folds = conform("folds", folds, Annotated[int, Meta(ge=2)] | None)
+    sizes = None if train_per_class is None else _sizes(train_per_class)
+    repeats, seed = conform("repeats", repeats, Count), conform("seed", seed, Seed)
+    named = _named([methods] if isinstance(methods, str | Extractor) else methods)
+    own_settings = _share_settings(named, classifier, settings or {})
+    recipes = {name: make_recipe(named[name], classifier, own_settings[name]) for name in named}
+
+    everything = _joined(data, test)
+    labels, codes = encode_labels(everything.labels, len(everything))
+    with running(n_jobs, progress):
+        images, paths = everything.images, everything.paths
+        side = max(recipe.extractor.minimum_side for recipe in recipes.values())
+        originals, near_pairs = find_duplicates(images, side)
+        units = join_units(encode_groups(everything.groups, len(everything)), originals)
+        unit_name = "distinct image" if everything.groups is None else "group"
+        splitter = Splitter(labels.tolist(), codes, units, unit_name)
+        left_out = []
+        if test is not None:
+            splits = [_held_out(units, len(data))]
+            left_out = [
+                paths[i] for i in np.setdiff1d(range(len(data), len(paths)), splits[0].test)
+            ]
+        else:
+            splits = splitter.draws(sizes, repeats, seed) if sizes else splitter.folds(folds, seed)
+        identical = [[paths[i] for i in same] for same in group_rows(originals) if len(same) > 1]
+        near = [(paths[a], paths[b]) for a, b in near_pairs if units[a] != units[b]]
+        _warn_of_duplicates(identical, near, left_out)
+
+        experiment = Experiment(images, codes, units, seed, lookalikes)
+        results = [
+            summarise(
+                list(outcomes),
+                experiment,
+                everything,
+                method=name,
+                classifier=classifier_name(recipe.classifier),
+                settings=own_settings[name],
+            )
+            for name, recipe in recipes.items()
+            for _, outcomes in groupby(
+                run_trials(recipe, experiment, splits), lambda outcome: outcome.split.size
+            )
+        ]
+    return Evaluation(
+        results,
+        protocol="learning curve" if sizes else "folds" if test is None else "test set",
+        splits=repeats if sizes else len(splits),
+        seed=seed,
+        classes=labels.tolist(),
+        images=len(everything),
+        groups=None if everything.groups is None else len(set(everything.groups)),
+        identical=identical,
+        near_duplicates=near,
+        left_out=left_out,
+    )
+
+
+def _sizes(train_per_class: int | Sequence[int]) -> list[int]:
+    given = np.atleast_1d(train_per_class).tolist()
+    return sorted(
+        set(conform("train_per_class", given, Annotated[list[Count], Meta(min_length=1)]))
+    )
+
+
+def _named(methods: Sequence[Method]) -> dict[str, Method]:
+    """Extractors go by their class's name, with a number if it recurs."""
+    named: dict[str, Method] = {}
+    for number, method in enumerate(dict.fromkeys(methods), 1):
+        name = method if isinstance(method, str) else type(method).__name__
+        named[f"{name} {number}" if name in named else name] = method
+    if not named:
+        raise ParameterError("there is no method to evaluate")
+    return named
+
+
+def _share_settings(
+    methods: dict[str, Method], classifier: str | Classifier | None, settings: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    known = {}
+    for name, method in methods.items():
+        rule = make_recipe(method, classifier).classifier
+        rule = rule.classifier if isinstance(rule, ScoreFusion) else rule
+        own = METHODS[method].settings if isinstance(method, str) else {}
+        known[name] = [*own, *rule.get_params(deep=False)]
+    every = dict.fromkeys(key for keys in known.values() for key in keys)
+    if unknown := settings.keys() - every.keys():
+        raise ParameterError(
+            f"there is no setting {min(unknown)!r} in {' or '.join(methods)}; "
+            f"choose from: {', '.join(every) or 'none'}"
+        )
+    return {name: {k: v for k, v in settings.items() if k in keys} for name, keys in known.items()}
+
+
+def _joined(data: Dataset, test: Dataset | None) -> Dataset:
+    for part in (data, data if test is None else test):
+        if not isinstance(part, Dataset) or not len(part) or "" in part.labels:
+            raise DataError("evaluation needs labelled images, as load_dataset returns them")
+    if test is None:
+        return data
+    if unknown := sorted(set(test.labels) - set(data.labels)):
+        raise DataError(
+            "these test classes have no training images; add some, or remove the class:"
+            + listing(unknown)
+        )
+    if (data.groups is None) != (test.groups is None):
+        raise DataError("give groups for both the training and the test set, or for neither")
+    return Dataset(
+        data.paths + test.paths,
+        data.labels + test.labels,
+        data.masks + test.masks,
+        groups=data.groups + test.groups if data.groups and test.groups else None,
+    )
+
+
+def _held_out(units: Int64, training_count: int) -> Split:
+    test = np.flatnonzero(~np.isin(units, units[:training_count]))
+    if not len(test):
+        raise DataError(
+            "every test image shares its picture or its group with a training image; "
+            "test on other images, or cross-validate instead"
+        )
+    return Split(np.arange(training_count), test)
+
+
+def _warn_of_duplicates(
+    identical: list[list[str]], near: list[tuple[str, str]], left_out: list[str]
+) -> None:
+    for problem, lines in (
+        (
+            "these files hold the same picture, and are never on both sides of a split",
+            [" = ".join(paths) for paths in identical],
+        ),
+        (
+            "these pictures are nearly the same, which can flatter the accuracy; "
+            "remove one of each pair, or put both in one group",
+            [" ~ ".join(paths) for paths in near],
+        ),
+        (
+            "these test images share a picture or group with the training set, and are left out",
+            left_out,
+        ),
+    ):
+        if lines:
+            warnings.warn(f"{problem}:{listing(lines)}", stacklevel=3)

@@ -1,0 +1,169 @@
+"""What an evaluation finds, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from textons._core.types import Int64
+from textons.classifiers.base import group_rows
+from textons.io.datasets import Dataset
+from textons.tasks.metrics import Rate, success_rate
+from textons.tasks.trials import Experiment, Outcome
+
+Interval: TypeAlias = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    """One class. Recall is None if it was never tested, and precision if it was never given."""
+
+    label: str
+    images: int
+    recall: float | None
+    recall_interval: Interval | None
+    precision: float | None
+    precision_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class GroupResult:
+    """One specimen or person."""
+
+    group: str
+    images: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A misjudged image, with the nearest training images of both classes if they were sought."""
+
+    path: str
+    label: str
+    predicted: str
+    nearest_predicted: str | None
+    nearest_own: str | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method at one training size, over all its splits. Intervals are for 95% confidence.
+
+    `confusion` counts tests, by true class and then given class. On a learning curve, `mistakes`
+    are those of the first repeat.
+    """
+
+    method: str
+    classifier: str
+    settings: dict[str, Any]
+    train_per_class: int | None
+    accuracy: float
+    accuracy_interval: Interval
+    balanced_accuracy: float
+    balanced_accuracy_interval: Interval
+    split_accuracies: list[float]
+    per_class: list[ClassResult]
+    per_group: list[GroupResult]
+    confusion: list[list[int]]
+    mistakes: list[Mistake]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A `Result` for each method and training size, and what they were measured on.
+
+    `identical` lists sets of files with the same pixels, and `left_out` the test images that
+    shared a picture or a group with the training set.
+    """
+
+    results: list[Result]
+    protocol: Literal["folds", "learning curve", "test set"]
+    splits: int
+    seed: int
+    classes: list[str]
+    images: int
+    groups: int | None
+    identical: list[list[str]]
+    near_duplicates: list[tuple[str, str]]
+    left_out: list[str]
+
+    @property
+    def summary(self) -> str:
+        """The data and the protocol, in a sentence."""
+        groups = f" in {self.groups} groups" if self.groups else ""
+        how = {
+            "folds": f"{self.splits}-fold cross-validation",
+            "learning curve": f"{self.splits} random split{'s' * (self.splits > 1)} at each size",
+            "test set": f"{sum(map(sum, self.results[0].confusion))} of them held out for testing",
+        }[self.protocol]
+        return f"{self.images} images of {len(self.classes)} classes{groups}; {how}."
+
+
+def summarise(
+    outcomes: Sequence[Outcome], experiment: Experiment, data: Dataset, **identity: Any
+) -> Result:
+    """Pool the tests of splits of one size. `identity` is the method, classifier and settings."""
+    classes = sorted(set(data.labels))
+    images = np.concatenate([outcome.split.test for outcome in outcomes])
+    given = np.concatenate([outcome.predicted for outcome in outcomes])
+    truth, units = experiment.codes[images], experiment.units[images]
+    right = (given == truth).astype(np.float64)
+    by_split = [float(np.mean(o.predicted == experiment.codes[o.split.test])) for o in outcomes]
+    # Other random draws would give another mean; folds already test every image once.
+    drawing = float(np.var(by_split, ddof=1)) / len(by_split) if outcomes[-1].split.repeat else 0.0
+
+    def class_rate(chosen: Any) -> Rate | tuple[None, None]:
+        if not chosen.any():
+            return None, None
+        return success_rate(right[chosen], images[chosen], units[chosen])
+
+    def distinct(chosen: Any) -> int:
+        return len(np.unique(images[chosen]))
+
+    accuracy = success_rate(right, images, units, added=drawing)
+    balanced = success_rate(right, images, units, truth, drawing)
+    per_group = []
+    if data.groups is not None:
+        names, numbers = np.unique(np.array(data.groups)[images], return_inverse=True)
+        per_group = [
+            GroupResult(str(name), distinct(tests), float(right[tests].mean()))
+            for name, tests in zip(names, group_rows(numbers), strict=True)
+        ]
+    return Result(
+        **identity,
+        train_per_class=outcomes[0].split.size,
+        accuracy=accuracy.value,
+        accuracy_interval=accuracy.interval,
+        balanced_accuracy=balanced.value,
+        balanced_accuracy_interval=balanced.interval,
+        split_accuracies=by_split,
+        per_class=[
+            ClassResult(
+                name, distinct(truth == k), *class_rate(truth == k), *class_rate(given == k)
+            )
+            for k, name in enumerate(classes)
+        ],
+        per_group=per_group,
+        confusion=_confusion(truth, given, len(classes)),
+        mistakes=_mistakes(outcomes, data, classes),
+    )
+
+
+def _confusion(truth: Int64, given: Int64, count: int) -> list[list[int]]:
+    counts = np.bincount(truth * count + given, minlength=count**2).reshape(count, count)
+    return [row.tolist() for row in counts]
+
+
+def _mistakes(outcomes: Sequence[Outcome], data: Dataset, classes: list[str]) -> list[Mistake]:
+    found = {}
+    for outcome in (outcome for outcome in outcomes if not outcome.split.repeat):
+        for image, given in zip(outcome.split.test.tolist(), outcome.predicted, strict=True):
+            if classes[given] != data.labels[image]:
+                pair = outcome.lookalikes.get(image)
+                nearest = (data.paths[pair[0]], data.paths[pair[1]]) if pair else (None, None)
+                found[image] = Mistake(
+                    data.paths[image], data.labels[image], classes[given], *nearest
+                )
+    return [found[image] for image in sorted(found)]

@@ -1,0 +1,54 @@
+"""Rates of success, with intervals that count each image, and each group, only once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from textons._core.types import Float64, Int64
+
+_Z_95 = 1.959964
+
+
+class Rate(NamedTuple):
+    """A share from 0 to 1, and its 95% confidence interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+
+def success_rate(
+    right: Float64, images: Int64, units: Int64, strata: Int64 | None = None, added: float = 0.0
+) -> Rate:
+    """The mean of `right`, or with `strata` the mean of their means.
+
+    Each entry is one test of an image, which belongs to a unit. The interval is Wilson's at an
+    effective number of tests, found from the variance of resampling whole units (in closed form)
+    plus `added`. That number never exceeds the distinct images, however often they were tested,
+    and falls to the number of units when there are too few errors to show how they cluster.
+    """
+    strata = np.zeros(len(right), np.int64) if strata is None else _renumbered(strata)
+    sizes = np.bincount(strata)
+    means = np.bincount(strata, right) / sizes
+    value = float(means.mean())
+    weights = 1 / (sizes[strata] * len(sizes))
+    units = _renumbered(units)
+    image_count, unit_count = (
+        1 / float(np.sum(np.bincount(owners, weights) ** 2)) for owners in (images, units)
+    )
+    residuals = np.bincount(units, weights * (right - means[strata]))
+    variance = float(residuals @ residuals) * len(residuals) / max(len(residuals) - 1, 1) + added
+    # As if a quarter of a unit had gone the other way.
+    doubt = 0.25 / unit_count
+    effective = (value * (1 - value) + doubt) / (variance + doubt / unit_count)
+    return Rate(value, _wilson(value, min(effective, image_count if len(residuals) > 1 else 1)))
+
+
+def _renumbered(numbers: Int64) -> Int64:
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _wilson(share: float, count: float) -> tuple[float, float]:
+    pull = _Z_95**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return min(max(centre - reach, 0.0), share), max(min(centre + reach, 1.0), share)
