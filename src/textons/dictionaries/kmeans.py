@@ -15,8 +15,11 @@ class KMeans(Dictionary):
     max_iterations: Count = 25
 
     def learn(self, samples: Float32, rng: np.random.Generator) -> Float32:
-        atoms = _spread_start(samples, self.n_textons, rng)
-        planar = np.asfortranarray(samples)
+        return self.refine(samples, _spread_start(samples, self.n_textons, rng))
+
+    def refine(self, samples: Float32, start: Float32) -> Float32:
+        """The atoms that Lloyd's iteration reaches from `start`."""
+        atoms, planar = start.copy(), np.asfortranarray(samples)
         labels = np.full(len(samples), -1, np.int32)
         sums = np.zeros(atoms.shape)
         for _ in range(self.max_iterations):

@@ -1,0 +1,155 @@
+"""Classifiers that work on principal components."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from textons._core.blocks import Block, FeatureSet
+from textons._core.errors import DataError
+from textons._core.stage import fitted
+from textons._core.types import Float32, Float64, Int64, Size
+from textons.classifiers.base import Classifier, group_rows
+from textons.classifiers.distances import SquaredEuclidean
+from textons.classifiers.nearest import NearestNeighbour
+
+_LEAST_VARIANCE = 1e-8
+_LEAST_IMAGES = 3
+_MOST_FOLDS = 10
+
+
+class EigenspaceNeighbour(Classifier):
+    """The Euclidean nearest neighbour on the training rows' principal components."""
+
+    n_components: Size = 30
+
+    mean_: Float64 = fitted("size")
+    axes_: Float64 = fitted("components size")
+    neighbour_: NearestNeighbour = fitted()
+
+    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
+        self.mean_, axes, _ = _principal_axes(_vectors(features))
+        self.axes_ = axes[: self.n_components]
+        self.neighbour_ = NearestNeighbour().fit(self._projected(features), codes, groups)
+        return self.neighbour_.held_out_scores_
+
+    def score_rows(self, features: FeatureSet) -> Float32:
+        return self.neighbour_.score_rows(self._projected(features))
+
+    def check_state(self) -> None:
+        sizes = [block.size for block in self.neighbour_.blocks_]
+        if sizes != [len(self.axes_)] or len(self.mean_) != sum(b.size for b in self.blocks_):
+            raise ValueError("the components do not match the features")
+        if len(self.neighbour_.labels_) != len(self.labels_):
+            raise ValueError("the stored samples do not match the classes")
+
+    def _projected(self, features: FeatureSet) -> FeatureSet:
+        rows = ((_vectors(features) - self.mean_) @ self.axes_.T).astype(np.float32)
+        block = Block("components", len(self.axes_), SquaredEuclidean())
+        return FeatureSet((block,), (rows,), features.views)
+
+
+class _Gaussian(NamedTuple):
+    """Axes that a class has too few rows for are zero, and have the last, remaining variance."""
+
+    mean: Float64
+    axes: Float64
+    variances: Float64
+
+    def score(self, rows: Float64) -> Float64:
+        centred = rows - self.mean
+        along = centred @ self.axes.T
+        rest = np.sum((centred - along @ self.axes) ** 2, axis=1)
+        logs = np.log(self.variances)
+        volume = logs[:-1].sum() + (len(self.mean) - len(self.axes)) * logs[-1]
+        return np.asarray(
+            -(along**2 @ (1 / self.variances[:-1]) + rest / self.variances[-1] + volume)
+        )
+
+
+class ClassGaussians(Classifier):
+    """Each class is a Gaussian with `n_axes` principal axes and one variance for all the rest.
+
+    The score is −(Σz²/λ + Σ ln λ + ‖e‖²/s² + (d − q)·ln s²), for projections z and residual e. A
+    class of n rows has q ≤ n − 2 axes. Unless `joint`, each block is fitted apart and the scores
+    are added (Broadhurst 2005).
+    """
+
+    n_axes: Size = 10
+    joint: bool = False
+
+    #: For each part of the features, one entry a class.
+    means_: list[Float64] = fitted()
+    axes_: list[Float64] = fitted()
+    variances_: list[Float64] = fitted()
+
+    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
+        if np.bincount(codes).min() < _LEAST_IMAGES:
+            raise DataError(
+                f"a Gaussian for each class needs at least {_LEAST_IMAGES} images a class; "
+                "add images, or use the nearest classifier"
+            )
+        parts, members = self._parts(features), group_rows(codes[features.owners])
+        fits = [zip(*(self._fit(part[rows]) for rows in members), strict=True) for part in parts]
+        self.means_, self.axes_, self.variances_ = (
+            [np.array(values) for values in field] for field in zip(*fits, strict=True)
+        )
+        scores = self.score_rows(features)
+        for code, rows in enumerate(members):
+            folds = np.unique(groups[features.owners[rows]], return_inverse=True)[1] % _MOST_FOLDS
+            for fold in range(folds.max() + 1):
+                held, kept = rows[folds == fold], rows[folds != fold]
+                scores[held, code] = (
+                    sum(self._fit(part[kept]).score(part[held]) for part in parts)
+                    if len(kept) > 1
+                    else np.nan
+                )
+        return np.asarray(features.image_means(scores))
+
+    def score_rows(self, features: FeatureSet) -> Float64:
+        stored = zip(self._parts(features), self.means_, self.axes_, self.variances_, strict=True)
+        scores = [
+            [_Gaussian(*fit).score(part) for fit in zip(*fits, strict=True)]
+            for part, *fits in stored
+        ]
+        return np.asarray(np.sum(scores, axis=0).T)
+
+    def check_state(self) -> None:
+        sizes, classes = [block.size for block in self.blocks_], len(self.labels_)
+        wanted = [
+            [(classes, size), (classes, self._count(size), size), (classes, self._count(size) + 1)]
+            for size in ([sum(sizes)] if self.joint else sizes)
+        ]
+        stored = zip(self.means_, self.axes_, self.variances_, strict=True)
+        if [[array.shape for array in part] for part in stored] != wanted:
+            raise ValueError("the Gaussians do not match the classes and features")
+        if min(variances.min() for variances in self.variances_) <= 0:
+            raise ValueError("a variance is not positive")
+
+    def _parts(self, features: FeatureSet) -> list[Float64]:
+        if self.joint:
+            return [_vectors(features)]
+        return [_vectors(features.block(index)) for index in range(len(features.blocks))]
+
+    def _count(self, size: int) -> int:
+        return min(self.n_axes, size - 1)
+
+    def _fit(self, rows: Float64) -> _Gaussian:
+        mean, axes, spreads = _principal_axes(rows)
+        count = self._count(len(mean))
+        used = min(count, len(rows) - 2)
+        variances = np.full(count + 1, spreads[used:].sum() / (len(mean) - used))
+        variances[:used] = spreads[:used]
+        padded = np.pad(axes[:used], ((0, count - used), (0, 0)))
+        return _Gaussian(mean, padded, np.maximum(variances, _LEAST_VARIANCE))
+
+
+def _vectors(features: FeatureSet) -> Float64:
+    parts = zip(features.blocks, features.values, strict=True)
+    return np.hstack([block.as_vectors(rows, root=False) for block, rows in parts], dtype=float)
+
+
+def _principal_axes(rows: Float64) -> tuple[Float64, Float64, Float64]:
+    """The mean, and the axes with their variances, largest first."""
+    mean = rows.mean(axis=0)
+    _, singular, axes = np.linalg.svd(rows - mean, full_matrices=False)
+    return mean, axes, singular**2 / max(len(rows) - 1, 1)

@@ -1,0 +1,44 @@
+"""How MR8 responses grow with the radius around a pixel."""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from textons._core.types import Float32, Int32
+from textons._kernels.disc_sums import disc_sums
+from textons.descriptors.base import Descriptor
+from textons.descriptors.mr8 import MR8, RADIUS
+
+Quantity = Literal["dimension", "length"]
+DiscRadius = Annotated[int, Meta(ge=2, le=32)]
+
+# The two finer edges, the two finer bars and the Laplacian.
+_DIMENSION_CHANNELS = (0, 1, 3, 4, 7)
+
+
+def fit_growth(plane: Float32, radius: int, stride: int = 1) -> Float32:
+    """D and L, `(2, points)`, of the line ln(disc sum + 10⁻¹²) = D·ln r + L over r = 1…`radius`."""
+    sums = disc_sums(np.ascontiguousarray(plane, np.float32), radius, stride).reshape(radius, -1)
+    sums += 1e-12
+    design = np.column_stack([np.log(np.arange(1, radius + 1)), np.ones(radius)])
+    return np.asarray(np.linalg.pinv(design).astype(np.float32) @ np.log(sums, out=sums))
+
+
+class LocalFractal(Descriptor):
+    """The fractal dimension (5 values) or length (8) of MR8 magnitudes (Varma and Garg 2007)."""
+
+    quantity: Quantity = "length"
+    radius: DiscRadius = 8
+
+    tile_points: ClassVar[int | None] = 256**2
+
+    @property
+    def margin(self) -> int:
+        return RADIUS + self.radius
+
+    def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
+        responses = MR8(normalise=False).describe(tile).values
+        planes = np.abs(responses.T).reshape(8, tile.shape[0] - 2 * RADIUS, -1)
+        row, channels = (0, _DIMENSION_CHANNELS) if self.quantity == "dimension" else (1, range(8))
+        return np.array([fit_growth(planes[c], self.radius, stride)[row] for c in channels]).T

@@ -1,0 +1,45 @@
+"""Sparse textons."""
+
+import numpy as np
+
+from textons._core.types import Count, Float32, Positive
+from textons._kernels.lasso import update_atoms
+from textons.dictionaries.base import Dictionary
+from textons.encoders.lasso import LassoSolver
+
+# Batch t has the weight t^_FORGETTING, since early codes come from poor atoms.
+_FORGETTING = 8
+
+
+class SparseDictionary(Dictionary):
+    """Minimises ‖X − DΛ‖² + `penalty`·‖Λ‖₁ over atoms of norm at most 1.
+
+    Atoms start as random samples. Each of `n_batches` steps codes `batch_size` random samples and
+    then moves every atom to suit the codes seen so far (online learning, Mairal et al. 2010).
+    """
+
+    penalty: Positive = 0.3
+    n_batches: Count = 100
+    batch_size: Count = 512
+
+    def learn(self, samples: Float32, rng: np.random.Generator) -> Float32:
+        atoms = _directions(samples, self.n_textons, rng)
+        code_products = np.zeros((len(atoms), len(atoms)), np.float32)
+        cross = np.zeros_like(atoms)
+        for step in range(1, self.n_batches + 1):
+            batch = samples[rng.integers(len(samples), size=self.batch_size)]
+            codes = LassoSolver(atoms, self.penalty).codes(batch)
+            kept = (1 - 1 / step) ** _FORGETTING
+            code_products = kept * code_products + codes.T @ codes
+            cross = kept * cross + codes.T @ batch
+            update_atoms(atoms, code_products, cross)
+            if (unused := code_products.diagonal() == 0).any():
+                atoms[unused] = _directions(batch, int(unused.sum()), rng)
+        return atoms
+
+
+def _directions(samples: Float32, count: int, rng: np.random.Generator) -> Float32:
+    """Random samples at unit length; zero ones stay zero."""
+    chosen = samples[rng.choice(len(samples), count, replace=count > len(samples))]
+    lengths = np.linalg.norm(chosen, axis=1, keepdims=True)
+    return np.asarray(chosen / np.maximum(lengths, 1e-12), np.float32)

@@ -1,0 +1,128 @@
+"""Leung and Malik's three-dimensional textons: several views of one surface, pixel by pixel."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Self
+
+import cv2
+import numpy as np
+from msgspec import Meta
+
+from textons._core.blocks import Block, Features
+from textons._core.errors import ImageError
+from textons._core.parallel import spread
+from textons._core.stage import fitted
+from textons._core.types import Count, Float32, Int64, Size
+from textons.classifiers.distances import ChiSquare
+from textons.descriptors.base import Descriptor
+from textons.dictionaries.base import Dictionary
+from textons.encoders.nearest import NearestTexton
+from textons.features.base import Extractor
+from textons.features.views import Region, standardised, tiles
+from textons.io.picture import ImageSource, Picture, open_picture
+
+Shift = Annotated[int, Meta(ge=0, le=256)]
+
+# Stacked descriptors are long, so these bound the memory of a tile and of the whole sample.
+_TILE_POINTS = 128**2
+_MOST_SAMPLES = 100_000
+
+
+def register(views: Sequence[Float32], max_shift: int) -> list[Float32]:
+    """Crop each view by `max_shift` a side, where it differs least from the centre of the first."""
+    rows, columns = (side - 2 * max_shift for side in views[0].shape)
+    crops = [views[0][max_shift : max_shift + rows, max_shift : max_shift + columns]]
+    for view in views[1:]:
+        left, top = cv2.minMaxLoc(cv2.matchTemplate(view, crops[0], cv2.TM_SQDIFF))[2]
+        crops.append(view[top : top + rows, left : left + columns])
+    return crops
+
+
+class RegisteredViews(Extractor):
+    """A histogram of textons that stack the descriptors of `n_views` views at each pixel.
+
+    A picture holds its views side by side, equally wide and always in the same order. Each is
+    standardised and shifted by up to `max_shift` pixels to match the first, whose part of a mask
+    applies to all. The dictionary learns from up to `n_samples` stacks a class.
+    """
+
+    descriptor: Descriptor
+    dictionary: Dictionary
+    n_views: Size = 20
+    max_shift: Shift = 8
+    stride: Size = 1
+    pad: bool = True
+    n_samples: Count = 10_000
+
+    descriptor_: Descriptor = fitted()
+    encoder_: NearestTexton = fitted()
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    @property
+    def minimum_side(self) -> int:
+        return 2 * (self.max_shift + self._lost) + 1
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (Block("stacked_texton", len(self.encoder_.atoms_), ChiSquare()),)
+
+    def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
+        self.check_parameters()
+        self.descriptor_ = self.descriptor.fresh().fit(seed)
+        sizes = np.bincount(codes)
+        per_class = min(self.n_samples, _MOST_SAMPLES / len(sizes))
+
+        def sample(image: int) -> Float32:
+            rng, views = (
+                np.random.default_rng([seed, image]),
+                self._views(open_picture(images[image])),
+            )
+            chance = per_class / sizes[codes[image]] / views[0].inner_area(self.descriptor.margin)
+            return np.concatenate(
+                [
+                    stacks[rng.permutation(len(stacks))[: int(np.ceil(chance * len(stacks)))]]
+                    for stacks in self._stacks(views, 1)
+                ]
+            )
+
+        drawn = spread(sample, range(len(images)), "Sampling descriptors")
+        samples, classes = np.concatenate(drawn), np.repeat(codes, [len(part) for part in drawn])
+        dictionary = self.dictionary.fresh().fit(samples, classes, seed)
+        self.encoder_ = NearestTexton().fit(dictionary, samples)
+        return self
+
+    def extract(self, picture: Picture) -> Features:
+        views = self._views(picture)
+        # A thin mask can lie between the rows of a coarser grid.
+        stride = self.stride if picture.mask is None else 1
+        counts = np.sum([self.encoder_.accumulate(s) for s in self._stacks(views, stride)], axis=0)
+        return [histogram[None] for histogram in self.encoder_.finish(counts)]
+
+    @property
+    def _lost(self) -> int:
+        return 0 if self.pad else self.descriptor.margin
+
+    def _views(self, picture: Picture) -> list[Region]:
+        picture.require_side(self.minimum_side)
+        width, spare = divmod(picture.grey.shape[1], self.n_views)
+        if spare or width < self.minimum_side:
+            raise ImageError(
+                f"{picture.name}: a width of {picture.grey.shape[1]} pixels cannot hold "
+                f"{self.n_views} equal views side by side, each at least {self.minimum_side} wide"
+            )
+        panels = [Region(panel, None) for panel in np.hsplit(picture.grey, self.n_views)]
+        crops = register([standardised([panel])[0].pixels for panel in panels], self.max_shift)
+        inside = tuple(slice(self.max_shift, self.max_shift + side) for side in crops[0].shape)
+        views = [Region(c, None if picture.mask is None else picture.mask[inside]) for c in crops]
+        if not views[0].inner_area(self._lost):
+            raise ImageError(f"{picture.name}: the mask leaves nothing inside the first view")
+        return [view.padded(self.descriptor.margin) for view in views] if self.pad else views
+
+    def _stacks(self, views: list[Region], stride: int) -> Iterator[Float32]:
+        tiled = (tiles(view, self.descriptor.margin, stride, _TILE_POINTS) for view in views)
+        for same_place in zip(*tiled, strict=True):
+            points = [self.descriptor_.describe(tile.pixels, stride) for tile in same_place]
+            stacks, mask = np.hstack([found.values for found in points]), same_place[0].mask
+            yield stacks if mask is None else stacks[mask[tuple(points[0].positions.T)]]
