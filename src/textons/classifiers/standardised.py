@@ -1,0 +1,42 @@
+"""Distances between signed vectors whose columns have different units."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from textons._core.blocks import Distance
+from textons._core.errors import DataError
+from textons._core.types import Float32
+
+
+class Manhattan(Distance):
+    """Σ |a − b|."""
+
+    def pairwise(self, queries: Float32, references: Float32) -> Float32:
+        return np.asarray(cdist(queries, references, "cityblock"), np.float32)
+
+
+class Standardised(Distance):
+    """Another distance, taken between z-scores.
+
+    A classifier learns `moments`, each column's mean and the reciprocal of its deviation, from its
+    training rows. Until then, rows are compared as they are. A constant column is ignored.
+    """
+
+    distance: Distance
+    moments: Float32 | None = None
+
+    def adapted(self, rows: Float32) -> "Standardised":
+        means, deviations = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0, dtype=np.float64)
+        varies = deviations > 1e-6 * np.abs(means) + 1e-30
+        gains = varies / np.where(varies, deviations, 1)
+        return Standardised(self.distance, np.array([means, gains], np.float32))
+
+    def scaled(self, rows: Float32) -> Float32:
+        if self.moments is None:
+            return rows
+        if self.moments.shape != (2, rows.shape[1]):
+            raise DataError("these features are not of the kind that was standardised")
+        return np.asarray((rows - self.moments[0]) * self.moments[1], np.float32)
+
+    def pairwise(self, queries: Float32, references: Float32) -> Float32:
+        return self.distance.pairwise(self.scaled(queries), self.scaled(references))

@@ -1,0 +1,78 @@
+"""Columns of basic image features."""
+
+from typing import Annotated, TypeAlias
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from textons._core.blocks import Block, Features
+from textons._core.types import Float32, Fraction
+from textons._kernels.counts import add_counts
+from textons._kernels.jets import basic_features
+from textons.classifiers.shifted import Shift, ShiftedBhattacharyya
+from textons.descriptors.jets import jet, jet_reach
+from textons.features.base import Extractor
+from textons.features.counting import as_histogram, grey_region, joint_names, strips
+from textons.io.picture import Picture
+
+Sigma: TypeAlias = Annotated[float, Meta(ge=0.5, le=4)]
+ScaleCount: TypeAlias = Annotated[int, Meta(ge=1, le=16)]
+
+_STEPS_PER_OCTAVE = 4
+_OCTAVES = 4
+
+
+class BIFColumns(Extractor):
+    """Histograms of each pixel's basic image features at σ, 2σ, 4σ, 8σ (Crosier and Griffin 2010).
+
+    There is one histogram for each of `n_scales` base scales, a quarter of an octave apart, of
+    which the second is `sigma`; a single one is at `sigma`. Two stacks are compared at their best
+    alignment within `max_shift` steps. `flatness` (ε) above zero adds the flat feature.
+    """
+
+    sigma: Sigma = 1.0
+    n_scales: ScaleCount = 8
+    max_shift: Shift = 4
+    flatness: Fraction = 0.0
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        scales = tuple(self._scale(step) for step in range(self.n_scales))
+        digits = joint_names(*[range(self._n_labels)] * _OCTAVES)
+        codes = [code.replace("_", "") for code in digits]
+        columns = joint_names([f"s{scale:.2f}" for scale in scales], codes)
+        distance = ShiftedBhattacharyya(scales, self.max_shift)
+        return (Block("bif", len(columns), distance, columns=columns),)
+
+    def extract(self, picture: Picture) -> Features:
+        self.check_parameters()
+        steps = _STEPS_PER_OCTAVE * np.arange(_OCTAVES) + np.arange(self.n_scales)[:, None]
+        region = grey_region(picture, jet_reach(self._scale(steps.max())))
+        pixels = np.ascontiguousarray(region.pixels)
+        counts = np.zeros((self.n_scales, self._n_labels**_OCTAVES), np.int64)
+        for rows in strips(0, *pixels.shape):
+            inside = None if region.mask is None else region.mask[rows]
+            if inside is not None and not inside.any():
+                continue
+            labels = {s: self.labels(pixels, self._scale(s), rows) for s in np.unique(steps)}
+            for histogram, column in zip(counts, steps, strict=True):
+                codes = np.zeros(pixels[rows].shape, np.uint16)
+                for step in column:
+                    codes = codes * np.uint16(self._n_labels) + labels[step]
+                add_counts(histogram, codes, inside)
+        return [np.hstack([as_histogram(histogram) for histogram in counts])]
+
+    def labels(self, pixels: Float32, sigma: float, rows: slice = slice(None)) -> NDArray[np.uint8]:
+        """Each pixel's feature at one scale.
+
+        0 is slope, 1 dark blob, 2 light blob, 3 dark line, 4 light line, 5 saddle and 6 flat.
+        """
+        return basic_features(np.ascontiguousarray(jet(pixels, sigma, rows)), self.flatness)
+
+    @property
+    def _n_labels(self) -> int:
+        return 7 if self.flatness else 6
+
+    def _scale(self, step: int) -> float:
+        return float(self.sigma * 2 ** ((step - (self.n_scales > 1)) / _STEPS_PER_OCTAVE))

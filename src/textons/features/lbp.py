@@ -1,0 +1,231 @@
+"""Histograms of local binary patterns."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from textons._core.blocks import Block, Features
+from textons._core.errors import ParameterError
+from textons._core.parallel import spread
+from textons._core.stage import fitted
+from textons._core.types import Bools, Float32, Int64
+from textons._kernels.counts import add_counts
+from textons._kernels.patterns import TIE
+from textons.classifiers.distances import ChiSquare
+from textons.descriptors.patterns import MOST_CODE_POINTS, Ring
+from textons.features.base import Extractor
+from textons.features.counting import (
+    PIXELS_AT_ONCE,
+    as_histogram,
+    counted,
+    joint_names,
+    mask_too_thin,
+)
+from textons.features.views import Region, tiles
+from textons.io.picture import ImageSource, Picture, open_picture
+
+PointCount: TypeAlias = Annotated[int, Meta(ge=2, le=64)]
+Radius: TypeAlias = Annotated[float, Meta(ge=0.5, le=64)]
+PointCounts: TypeAlias = tuple[PointCount, ...]
+Radii: TypeAlias = Annotated[tuple[Radius, ...], Meta(min_length=1)]
+VarianceBins: TypeAlias = Annotated[int, Meta(ge=2, le=256)]
+Variant: TypeAlias = Literal["S", "M", "M/C", "S_M", "S_M/C", "S/M", "S/M/C"]
+
+RADII = 1.0, 2.0, 3.0
+_VARIANCE_SAMPLES = 1_000_000
+
+
+class RingHistograms(Extractor):
+    """One block for each ring, counted over the pixels whose ring lies wholly inside.
+
+    `points` and `radius` are numbers or sequences. Sequences are paired in order, and a single
+    value serves every ring. Without `points`, a ring has 8 for each pixel of radius, up to 24.
+    A subclass gives `prefix`, `ring_columns` and `ring_row`.
+    """
+
+    points: PointCount | PointCounts = ()
+    radius: Radius | Radii = RADII
+
+    prefix: ClassVar[str]
+
+    @cached_property
+    def rings(self) -> list[Ring]:
+        """The distinct rings that the parameters name."""
+        super().check_parameters()
+        radii = np.atleast_1d(self.radius)
+        points = np.atleast_1d(self.points)
+        if not len(points):
+            points = np.minimum(8 * np.ceil(radii), MOST_CODE_POINTS)
+        if len(points) != len(radii) and 1 not in (len(points), len(radii)):
+            raise ParameterError(
+                f"points has {len(points)} values and radius has {len(radii)}: "
+                "give as many of each, or just one of either"
+            )
+        pairs = dict.fromkeys(zip(*np.broadcast_arrays(points, radii), strict=True))
+        return [Ring(int(count), float(radius)) for count, radius in pairs]
+
+    @property
+    def minimum_side(self) -> int:
+        return 2 * max(ring.margin for ring in self.rings) + 1
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        blocks = []
+        for ring in self.rings:
+            name, columns = f"{self.prefix}_{ring.name}", self.ring_columns(ring)
+            weight = 1 / len(self.rings)
+            blocks.append(Block(name, len(columns), ChiSquare(), weight, columns=columns))
+        return tuple(blocks)
+
+    def check_parameters(self) -> None:
+        _ = self.rings
+
+    def extract(self, picture: Picture) -> Features:
+        return [self.ring_row(picture, ring) for ring in self.rings]
+
+    def ring_columns(self, ring: Ring) -> tuple[str, ...]:
+        """The names of a ring's values."""
+        raise NotImplementedError
+
+    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
+        """A ring's values, `(1, size)`."""
+        raise NotImplementedError
+
+    def ring_tiles(self, picture: Picture, ring: Ring) -> Iterator[tuple[Float32, Bools | None]]:
+        """Each tile's pixels, and which values of its maps count."""
+        picture.require_side(self.minimum_side)
+        found = False
+        for tile in tiles(Region(picture.grey, picture.mask), ring.margin, 1, PIXELS_AT_ONCE):
+            inside = None if tile.mask is None else ring.wholly_inside(tile.mask)
+            if inside is None or inside.any():
+                found = True
+                yield tile.pixels, inside
+        if not found:
+            raise mask_too_thin(picture)
+
+    def count_codes(
+        self, picture: Picture, ring: Ring, code: Callable[[Float32], NDArray[Any]], bins: int
+    ) -> Int64:
+        """How often each value below `bins` occurs in the maps that `code` makes of the tiles."""
+        counts = np.zeros(bins, np.int64)
+        for pixels, inside in self.ring_tiles(picture, ring):
+            add_counts(counts, code(pixels), inside)
+        return counts
+
+
+class LBP(RingHistograms):
+    """Rotation-invariant uniform patterns (Ojala, Pietikäinen and Mäenpää 2002): P + 2 bins."""
+
+    prefix: ClassVar[str] = "lbp"
+
+    def ring_columns(self, ring: Ring) -> tuple[str, ...]:
+        return _code_names(ring)
+
+    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
+        return as_histogram(self.count_codes(picture, ring, ring.signs, ring.points + 2))
+
+
+class LBPVariance(RingHistograms):
+    """Uniform patterns jointly with the samples' variance (Ojala et al. 2002): (P + 2)·`bins`.
+
+    The variance is cut into `bins` ranges that are equally common in the training images.
+    """
+
+    bins: VarianceBins = 16
+
+    edges_: Float32 = fitted("rings edges")
+
+    prefix: ClassVar[str] = "lbpvar"
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
+        quota = _VARIANCE_SAMPLES / len(images)
+
+        def sample(index: int) -> list[Float32]:
+            picture, rng = open_picture(images[index]), np.random.default_rng([seed, index])
+            chance = quota / Region(picture.grey, picture.mask).inner_area(0)
+            return [self._sample(picture, ring, chance, rng) for ring in self.rings]
+
+        drawn = spread(sample, range(len(images)), "Sampling variances")
+        shares = np.arange(1, self.bins) / self.bins
+        edges = [np.quantile(np.concatenate(parts), shares) for parts in zip(*drawn, strict=True)]
+        self.edges_ = np.array(edges, np.float32)
+        return self
+
+    def ring_columns(self, ring: Ring) -> tuple[str, ...]:
+        return joint_names(_code_names(ring), [f"v{level}" for level in range(self.bins)])
+
+    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
+        def code(pixels: Float32) -> Float32:
+            variances = ring.variances(pixels)
+            levels = np.zeros(variances.shape, np.uint8)
+            for edge in self.edges_[self.rings.index(ring)]:
+                levels += (variances > edge).view(np.uint8)
+            return ring.signs(pixels) * np.float32(self.bins) + levels
+
+        return as_histogram(self.count_codes(picture, ring, code, (ring.points + 2) * self.bins))
+
+    def check_state(self) -> None:
+        if self.edges_.shape != (len(self.rings), self.bins - 1):
+            raise ValueError("the variance ranges do not match the rings and bins")
+
+    def _sample(
+        self, picture: Picture, ring: Ring, chance: float, rng: np.random.Generator
+    ) -> Float32:
+        parts = []
+        for pixels, inside in self.ring_tiles(picture, ring):
+            values = counted(ring.variances(pixels), inside)
+            count = min(int(np.ceil(chance * len(values))), len(values))
+            parts.append(rng.choice(values, count, replace=False, shuffle=False))
+        return np.concatenate(parts)
+
+
+class CompletedLBP(RingHistograms):
+    """Patterns of sign S, magnitude M and centre C (Guo, Zhang and Zhang 2010).
+
+    M codes the samples that differ from the centre by at least the image's mean such difference,
+    and C is whether the centre reaches the image's mean. In `variant`, a slash joins codes in one
+    histogram, and an underscore sets histograms side by side at equal weight.
+    """
+
+    variant: Variant = "S/M/C"
+
+    prefix: ClassVar[str] = "clbp"
+
+    def ring_columns(self, ring: Ring) -> tuple[str, ...]:
+        axes = {"S": _code_names(ring, "s"), "M": _code_names(ring, "m"), "C": ("c0", "c1")}
+        tables = [[axes[letter] for letter in part.split("/")] for part in self.variant.split("_")]
+        return tuple(name for table in tables for name in joint_names(*table))
+
+    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
+        total, area = 0.0, 0
+        for pixels, inside in self.ring_tiles(picture, ring):
+            contrasts = counted(ring.contrasts(pixels), inside)
+            total, area = total + float(contrasts.sum(dtype=np.float64)), area + len(contrasts)
+        mean = float(picture.grey.mean(dtype=np.float64, where=_everywhere_if_none(picture.mask)))
+        bins, inner = ring.points + 2, slice(ring.margin, -ring.margin)
+
+        def code(pixels: Float32) -> Float32:
+            pair = ring.signs(pixels) * np.float32(bins) + ring.magnitudes(pixels, total / area)
+            return pair * np.float32(2) + (pixels[inner, inner] >= mean - TIE * abs(mean))
+
+        joint = self.count_codes(picture, ring, code, 2 * bins**2).reshape(bins, bins, 2)
+        parts = [
+            np.einsum(f"SMC->{part.replace('/', '')}", joint) for part in self.variant.split("_")
+        ]
+        return as_histogram(np.concatenate(parts, axis=None))
+
+
+def _code_names(ring: Ring, letter: str = "") -> tuple[str, ...]:
+    return tuple(f"{letter}{code}" for code in [*range(ring.points + 1), "nonuniform"])
+
+
+def _everywhere_if_none(mask: Bools | None) -> Bools | bool:
+    return True if mask is None else mask
