@@ -1,7 +1,7 @@
 """Features as named blocks, each with its own distance."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
@@ -26,6 +26,14 @@ class Distance(Stage):
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
         """The `(queries, references)` distances between C-ordered rows of one length."""
         raise NotImplementedError
+
+    def adapted(self, rows: Float32) -> "Distance":
+        """The distance to use after seeing these training rows."""
+        return self
+
+    def scaled(self, rows: Float32) -> Float32:
+        """The rows in the units in which they are compared."""
+        return rows
 
 
 class Block(Stage):
@@ -53,7 +61,7 @@ class Block(Stage):
                 f"{self.name} features can only be compared by distance: "
                 "use the nearest or svm classifier"
             )
-        return np.sqrt(rows) if root and self.distance.histogram else rows
+        return np.sqrt(rows) if root and self.distance.histogram else self.distance.scaled(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +101,12 @@ class FeatureSet:
     def owners(self) -> Int64:
         """Each row's image."""
         return np.repeat(np.arange(len(self)), self.views)
+
+    def adapted(self) -> "FeatureSet":
+        """The same features, with distances that have seen them as training rows."""
+        parts = zip(self.blocks, self.values, strict=True)
+        blocks = (replace(block, distance=block.distance.adapted(rows)) for block, rows in parts)
+        return replace(self, blocks=tuple(blocks))
 
     def block(self, index: int) -> "FeatureSet":
         """One block alone."""

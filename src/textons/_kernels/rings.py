@@ -7,7 +7,9 @@ import numpy as np
 from textons._core.jit import kernel
 from textons._core.types import Float32, Int32
 from textons._kernels.blocks import scratch
-from textons._kernels.simd import LANES, item, load, maximum, minimum, store
+from textons._kernels.simd import LANES, load, maximum, minimum, row_sorter, store
+
+REGISTER_LENGTHS = 8, 16, 24, 32, 40, 48
 
 
 @cache
@@ -25,6 +27,26 @@ def sorting_network(length: int) -> Int32:
     return np.array(pairs, np.int32).reshape(-1, 2)
 
 
+_sort_in_registers = row_sorter(sorting_network)
+
+
+@kernel
+def _sort_run(values: Float32, start: int, length: int) -> None:
+    """Sort one of `REGISTER_LENGTHS` rows, without touching memory in between."""
+    if length == 8:
+        _sort_in_registers(values, start, 8)
+    elif length == 16:
+        _sort_in_registers(values, start, 16)
+    elif length == 24:
+        _sort_in_registers(values, start, 24)
+    elif length == 32:
+        _sort_in_registers(values, start, 32)
+    elif length == 40:
+        _sort_in_registers(values, start, 40)
+    else:
+        _sort_in_registers(values, start, 48)
+
+
 @kernel
 def sorted_differences(
     pixels: Float32,
@@ -33,13 +55,15 @@ def sorted_differences(
     taps: Int32,
     weights: Float32,
     differences: Int32,
+    runs: Int32,
     exchanges: Int32,
 ) -> Float32:
     """The `(dims, rows * n_columns)` planes of a grid whose rows are runs of flat `pixels`.
 
     Sample s is the sum of `weights[s]` times the pixels at the four offsets `taps[s]`, and one
-    further sample is zero. Value v is the difference of the two samples `differences[v]`. Then the
-    pairs in `exchanges` are ordered. `pixels` needs `LANES` spare values at its end.
+    further sample is zero. Value v is the difference of the two samples `differences[v]`. Then each
+    (start, length) in `runs` is sorted, and the pairs in `exchanges` are ordered. `pixels` needs
+    `LANES` spare values at its end.
     """
     dims = len(differences)
     planes = np.empty((dims, len(row_starts) * n_columns), np.float32)
@@ -58,12 +82,13 @@ def sorted_differences(
             for dim in range(dims):
                 plus = load(samples, (differences[dim, 0], 0), LANES)
                 store(values, (dim, 0), plus - load(samples, (differences[dim, 1], 0), LANES))
-            flat = values.reshape(-1)
+            for run in range(len(runs)):
+                _sort_run(values, runs[run, 0], runs[run, 1])
             for pair in range(len(exchanges)):
-                low, high = item(exchanges, (pair, 0)) * LANES, item(exchanges, (pair, 1)) * LANES
-                a, b = load(flat, low, LANES), load(flat, high, LANES)
-                store(flat, low, minimum(a, b))
-                store(flat, high, maximum(a, b))
+                low, high = (exchanges[pair, 0], 0), (exchanges[pair, 1], 0)
+                a, b = load(values, low, LANES), load(values, high, LANES)
+                store(values, low, minimum(a, b))
+                store(values, high, maximum(a, b))
             first = row * n_columns + column
             for dim in range(dims):
                 if n_columns >= LANES:

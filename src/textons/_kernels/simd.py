@@ -177,6 +177,35 @@ def with_bits(_: Any, vector: Any, kept: Any, added: Any) -> Any:
     return vector(vector, kept, added), generate
 
 
+def row_sorter(network: Callable[[int], Any]) -> Any:
+    """Make `sort(array, start, length)`, which sorts rows of `LANES` values lane by lane.
+
+    `length` must be a constant; the pairs that `network(length)` lists are ordered in registers.
+    """
+
+    def typer(_: Any, array: Any, start: Any, length: Any) -> Any:
+        if not isinstance(length, types.IntegerLiteral):
+            return None
+        _require_rows_of_floats(array)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            data = context.make_array(array)(context, builder, values[0]).data
+            base = builder.bitcast(data, ir.VectorType(_FLOAT, LANES).as_pointer())
+            first = builder.gep(base, [values[1]])
+            addresses = [builder.gep(first, [_INT(row)]) for row in range(length.literal_value)]
+            rows = [builder.load(address, align=4) for address in addresses]
+            for low, high in network(length.literal_value):
+                a, b = rows[low], rows[high]
+                # Two comparisons, or LLVM would blend in place of taking a minimum and a maximum.
+                rows[low], rows[high] = _if_less(builder, a, b, a, b), _if_less(builder, b, a, a, b)
+            for row, address in zip(rows, addresses, strict=True):
+                builder.store(row, address, align=4)
+
+        return types.void(array, start, length), generate
+
+    return _intrinsic(typer)
+
+
 def _reduction(combine: _Generate) -> Any:
     def typer(_: Any, vector: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

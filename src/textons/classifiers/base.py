@@ -1,6 +1,5 @@
 """What a classifier is."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +29,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
     labels_: list[bool | int | float | str] = fitted()
     blocks_: tuple[Block, ...] = fitted()
 
-    @cached_property
+    @property
     def classes_(self) -> NDArray[Any]:
         """The labels, in the order of the columns of `class_scores`."""
         return np.array(self.labels_)
@@ -43,6 +42,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
             X = self._histograms(rows)
         classes, codes = encode_labels(y, len(X))
         units = encode_groups(groups, len(X))
+        X = X.adapted()
         self.labels_, self.blocks_ = classes.tolist(), X.blocks
         with running():
             scores = self.learn(X, codes, units)

@@ -29,7 +29,7 @@ class Familiarity(Stage):
 
     def fit(self, features: FeatureSet, codes: Int64, groups: Int64) -> Self:
         """Choose examples and the limit from training features."""
-        self.blocks_ = features.blocks
+        self.blocks_ = features.adapted().blocks
         examples, checked = [], []
         for images in group_rows(codes):
             images = images[:: -(-len(images) // _CHECKED_PER_CLASS)]

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from textons._core.types import Float32, Float64, Int32, Size
-from textons._kernels.rings import sorted_differences, sorting_network
+from textons._kernels.rings import REGISTER_LENGTHS, sorted_differences, sorting_network
 from textons._kernels.simd import LANES
 from textons.descriptors.base import Descriptor, weber
 from textons.descriptors.patches import Width, half_width
@@ -54,9 +54,8 @@ class SortedRings(Descriptor):
         steps, phases = np.divmod(plan.columns + self.margin, stride)
         taps = (plan.rows * stride + phases) * run + steps
         starts = grid[:, 0, 0] * (stride * run)
-        values = sorted_differences(
-            pixels, starts, grid.shape[1], taps, plan.weights, plan.differences, plan.exchanges
-        ).T
+        tables = taps, plan.weights, plan.differences, plan.runs, plan.exchanges
+        values = sorted_differences(pixels, starts, grid.shape[1], *tables).T
         return weber(values) if self.normalise else values
 
 
@@ -67,6 +66,7 @@ class _Plan(NamedTuple):
     columns: Int32
     weights: Float32
     differences: Int32
+    runs: Int32
     exchanges: Int32
 
 
@@ -76,8 +76,12 @@ def _plan(variants: tuple[Variant, ...], radius: int, max_samples: int | None) -
     values = [value for group in groups for value in group]
     offsets = sorted({offset for value in values for offset in value if offset is not None})
     numbers = {offset: number for number, offset in enumerate([*offsets, None])}
-    starts = np.cumsum([0, *map(len, groups)])
-    exchanges = [sorting_network(len(group)) + starts[i] for i, group in enumerate(groups)]
+    lengths = np.array([len(group) for group in groups])
+    runs = np.column_stack([lengths.cumsum() - lengths, lengths])
+    usual = np.isin(lengths, REGISTER_LENGTHS)
+    exchanges = [
+        pair + start for start, size in runs[~usual] for pair in sorting_network(size.item())
+    ]
     low, high = np.floor(offsets), np.ceil(offsets)
     down, right = (np.array(offsets) - low).T
     return _Plan(
@@ -87,7 +91,8 @@ def _plan(variants: tuple[Variant, ...], radius: int, max_samples: int | None) -
             [(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right]
         ).astype(np.float32),
         np.array([[numbers[plus], numbers[minus]] for plus, minus in values], np.int32),
-        np.concatenate(exchanges).astype(np.int32),
+        runs[usual].astype(np.int32),
+        np.array(exchanges, np.int32).reshape(-1, 2),
     )
 
 

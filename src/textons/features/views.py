@@ -38,18 +38,23 @@ class Region(NamedTuple):
         return int(np.count_nonzero(self.mask[margin : margin + rows, margin : margin + columns]))
 
 
+def around_mask(whole: Region, reach: int) -> Region:
+    """The smallest rectangle that holds every counted pixel and `reach` more on each side."""
+    if whole.mask is None:
+        return whole
+    left, top, width, height = cv2.boundingRect(whole.mask.view(np.uint8))
+    return whole.crop(
+        slice(max(top - reach, 0), top + height + reach),
+        slice(max(left - reach, 0), left + width + reach),
+    )
+
+
 def scaled_view(whole: Region, scale: float, margin: int, max_pixels: int | None) -> list[Region]:
     """The picture resampled, or an even spread of squares from it if that would be too large.
 
     With a mask, only the rectangle around it is used.
     """
-    if whole.mask is not None:
-        left, top, width, height = cv2.boundingRect(whole.mask.view(np.uint8))
-        reach = int(np.ceil((margin + (scale != 1)) / scale))
-        whole = whole.crop(
-            slice(max(top - reach, 0), top + height + reach),
-            slice(max(left - reach, 0), left + width + reach),
-        )
+    whole = around_mask(whole, int(np.ceil((margin + (scale != 1)) / scale)))
     rows, columns = whole.pixels.shape[:2]
     if max_pixels is None or rows * columns * scale**2 <= max_pixels:
         return [_resampled(whole, scale)]

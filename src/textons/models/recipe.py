@@ -1,6 +1,7 @@
 """From a method's name and settings to unfitted stages."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any, NamedTuple, TypeVar, get_origin, get_type_hints
 
 from textons._core.errors import ParameterError
@@ -88,10 +89,12 @@ def _look_up(table: Mapping[str, Entry], name: object, what: str) -> Entry:
 def _typed(owner: Any, settings: dict[str, Any]) -> dict[str, Any]:
     typed = {}
     for name, value in settings.items():
-        if isinstance(value, str):
-            if get_origin(get_type_hints(owner)[name]) is tuple:
+        if get_origin(get_type_hints(owner)[name]) is tuple:
+            if isinstance(value, str):
                 value = [item.strip() for item in value.split(",") if item.strip()]
-            elif value.lower() == "none":
-                value = None
+            elif isinstance(value, Real):
+                value = [value]
+        elif isinstance(value, str) and value.lower() == "none":
+            value = None
         typed[name] = conform(name, value, hints(owner)[name], parse=True)
     return typed
