@@ -4,6 +4,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from textons._core.errors import ImageError, ParameterError
 from textons._core.types import Bools, Float32, Int32
@@ -22,6 +23,8 @@ class Ring:
     """
 
     def __init__(self, points: int, radius: float) -> None:
+        if points < 1 or radius <= 0:
+            raise ParameterError("a ring needs at least one point and a radius above 0")
         self.points, self.radius = points, radius
         self.name = f"p{points}_r{radius:g}"
         self.margin = int(np.ceil(radius))
@@ -61,7 +64,7 @@ class Ring:
         return np.asarray(kept[self.margin : -self.margin, self.margin : -self.margin] > 0)
 
     @cached_property
-    def _footprint(self) -> np.ndarray:
+    def _footprint(self) -> NDArray[np.uint8]:
         read = np.zeros((2 * self.margin + 1,) * 2, np.uint8)
         read[self._rows + self.margin, self._columns + self.margin] = 1
         read[self.margin, self.margin] = 1

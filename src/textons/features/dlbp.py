@@ -70,9 +70,9 @@ class DominantLBP(RingHistograms):
 
     def check_state(self) -> None:
         self.check_parameters()
-        if len(self.kept_) != len(self.rings) or not all(
-            0 < kept <= 2**ring.points for kept, ring in zip(self.kept_, self.rings, strict=True)
-        ):
+        # P bits have fewer than 2·2ᴾ / P patterns that differ by more than a rotation.
+        limits = [2 ** (ring.points + 1) // ring.points for ring in self.rings]
+        if len(self.kept_) != len(limits) or self.kept_.min() < 1 or (self.kept_ > limits).any():
             raise ValueError("the numbers of dominant patterns do not match the rings")
 
     def _falling_counts(self, picture: Picture, ring: Ring) -> Int64:
