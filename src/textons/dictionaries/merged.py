@@ -12,7 +12,7 @@ from textons.dictionaries.kmeans import KMeans
 
 
 class MergedKMeans(KMeans):
-    """Each class's k-means centres, merged to `n_merged` by Ward's rule and refined on all samples."""
+    """Each class's k-means centres, merged to `n_merged` by Ward's rule, then refined together."""
 
     n_merged: Count = 100
 

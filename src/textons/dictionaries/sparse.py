@@ -18,7 +18,7 @@ class SparseDictionary(Dictionary):
     then moves every atom to suit the codes seen so far (online learning, Mairal et al. 2010).
     """
 
-    penalty: Positive = 0.3
+    penalty: Positive = 1.0
     n_batches: Count = 100
     batch_size: Count = 512
 

@@ -61,7 +61,7 @@ class Lasso(Encoder):
     which chi-square cannot compare.
     """
 
-    penalty: Positive = 0.3
+    penalty: Positive = 1.0
     n_nearest: Count | None = 100
 
     atoms_: Float32 = fitted("textons dims")

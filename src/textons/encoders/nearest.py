@@ -1,5 +1,6 @@
 """Hard assignment."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -7,8 +8,12 @@ import numpy as np
 from textons._core.protocols import HasAtoms
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int32
+from textons._kernels.atom_tree import DIMS, AtomTree, build_tree, search_tree
 from textons._kernels.nearest import nearest_atoms
 from textons.encoders.base import Encoder, check_dims
+
+# With fewer textons, trying them all is faster than a tree.
+_LEAST_FOR_TREE = 1200
 
 
 class NearestTexton(Encoder):
@@ -27,7 +32,13 @@ class NearestTexton(Encoder):
     def assign(self, values: Float32) -> Int32:
         """Each descriptor's texton."""
         check_dims(values, self.atoms_.shape[1])
+        if len(self.atoms_) >= _LEAST_FOR_TREE and values.shape[1] <= DIMS:
+            return search_tree(values, self._tree)
         return nearest_atoms(values, self.atoms_)
 
     def accumulate(self, values: Float32) -> Float64:
         return np.bincount(self.assign(values), minlength=len(self.atoms_)).astype(np.float64)
+
+    @cached_property
+    def _tree(self) -> AtomTree:
+        return build_tree(self.atoms_)

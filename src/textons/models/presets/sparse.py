@@ -12,7 +12,7 @@ from textons.models.presets.method import Method
 
 def sr_mr8(
     n_textons: Size = 40,
-    code_penalty: Positive = 0.3,
+    code_penalty: Positive = 1.0,
     n_nearest: Count | None = 100,
     stride: Size = 1,
     pad: bool = True,
@@ -25,7 +25,7 @@ def sr_mr8(
 
 def sr_patch(
     n_textons: Size = 40,
-    code_penalty: Positive = 1.0,
+    code_penalty: Positive = 2.0,
     n_nearest: Count | None = 100,
     width: Width = 9,
     stride: Size = 1,
