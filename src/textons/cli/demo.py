@@ -1,11 +1,10 @@
 """`textons demo`."""
 
-import os
-import shlex
-import subprocess
 from pathlib import Path
 
 import click
+
+from textons.cli.quoting import command_line
 
 
 @click.command()
@@ -25,15 +24,18 @@ def demo(context: click.Context, out: Path) -> None:
     write_demo_images(out)
     click.echo(f"Wrote rotated and rescaled crops to {out / 'train'} and {out / 'test'}.")
     click.echo("The first run after installing also compiles the kernels.")
-    train, test, model = (str(out / name) for name in ("train", "test", "demo.textons"))
+    train, test, model, report = (
+        str(out / name) for name in ("train", "test", "demo.textons", "report.html")
+    )
     samples = [str(path) for path in sorted((out / "test").glob("*/*-01.png"))]
+    compared = ["--method", "auto", "--method", "vz-mr8", "--method", "glcm"]
     steps = (
         ["train", train, "-o", model],
         ["predict", model, *samples],
-        ["evaluate", train, "--test", test],
+        ["evaluate", train, "--test", test, *compared, "--report", report],
     )
-    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     for step in steps:
-        click.secho(f"\n$ textons {quote(step)}", bold=True)
+        click.secho(f"\n$ {command_line(step)}", bold=True)
         if status := context.find_root().command.main(step, "textons", standalone_mode=False):
             context.exit(status)
+    click.echo(f"\nOpen {Path(report).absolute().as_uri()} to see the results.")

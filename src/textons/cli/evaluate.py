@@ -8,9 +8,15 @@ import click
 from click.core import ParameterSource
 
 from textons.cli.options import data_options, method_options, run_options
+from textons.cli.output import check_output
+from textons.cli.quoting import command_line
+from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:
-    from textons.tasks.evaluation_results import Evaluation
+    from textons.tasks.evaluation_results import Evaluation, Interval
+
+_MOST_CLASSES_SHOWN = 12
+_NOT_REPEATED = ("data", "report", "as_json", "jobs", "quiet", "help")
 
 
 def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -46,6 +52,7 @@ def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> lis
 )
 @click.option("--test", metavar="DATA", help="Train on all of DATA, and test on this.")
 @data_options
+@click.option("--report", metavar="FILE.html", help="Also write a page with charts and mistakes.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 @run_options
 def evaluate(
@@ -58,6 +65,7 @@ def evaluate(
     train_per_class: list[int] | None,
     repeats: int,
     test: str | None,
+    report: str | None,
     as_json: bool,
     **data_keywords: Any,
 ) -> None:
@@ -67,6 +75,7 @@ def evaluate(
     If several images show one specimen or person, say so with --group-by or --group-pattern.
     """
     from textons import load_dataset
+    from textons.report.evaluation import write_evaluation_report
     from textons.tasks import evaluation
 
     context = click.get_current_context()
@@ -74,6 +83,8 @@ def evaluate(
         raise click.UsageError("--repeats goes with --train-per-class")
     training = load_dataset(data, **data_keywords)
     testing = None if test is None else load_dataset(test, **data_keywords)
+    files = [file for part in (training, testing) if part for file in (*part.paths, *part.masks)]
+    check_output(report, [data, test, *files])
     found = evaluation.evaluate(
         training,
         methods,
@@ -84,14 +95,68 @@ def evaluate(
         repeats=repeats,
         test=testing,
         seed=seed,
+        lookalikes=report is not None,
     )
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(found)))
     else:
         _print(found)
+    if report is not None:
+        write_evaluation_report(report, found, _as_typed(context))
+        click.echo(f"Wrote {report}", err=True)
 
 
 def _print(found: "Evaluation") -> None:
     click.echo(found.summary)
-    for result in found.results:
-        click.echo(f"{result.method} {result.train_per_class or ''} {result.accuracy:.1%}")
+    sized = found.protocol == "learning curve"
+    header = ["method", "classifier", *["trained on"] * sized, "accuracy (95% CI)", "balanced"]
+    rows = [
+        [
+            result.method,
+            result.classifier,
+            *[result.train_per_class] * sized,
+            _percent(result.accuracy, result.accuracy_interval),
+            _percent(result.balanced_accuracy, result.balanced_accuracy_interval),
+        ]
+        for result in found.results
+    ]
+    echo_table([header, *rows])
+    if len(found.results) == 1:
+        weakest = sorted(found.results[0].per_class, key=lambda each: each.recall or 0)
+        rows = [
+            [
+                each.label,
+                each.images,
+                _percent(each.recall, each.recall_interval),
+                _percent(each.precision, each.precision_interval),
+            ]
+            for each in weakest[:_MOST_CLASSES_SHOWN]
+        ]
+        name = "class" if len(rows) == len(weakest) else "weakest classes"
+        echo_table([[name, "images", "recall", "precision"], *rows])
+
+
+def _percent(value: float | None, interval: "Interval | None") -> str:
+    if value is None or interval is None:
+        return "-"
+    return f"{value:6.1%} ({100 * interval[0]:.1f}-{100 * interval[1]:.1f})"
+
+
+def _as_typed(context: click.Context) -> str:
+    """The command that gives these figures again."""
+    words = ["evaluate", context.params["data"]]
+    for option in context.command.params:
+        name = str(option.name)
+        if name in _NOT_REPEATED or context.get_parameter_source(name) == ParameterSource.DEFAULT:
+            continue
+        match context.params[name]:
+            case dict(settings):
+                values = [f"{key}={value}" for key, value in settings.items()]
+            case tuple(repeated):
+                values = list(repeated)
+            case list(sizes):
+                values = [",".join(map(str, sizes))]
+            case value:
+                values = [str(value)]
+        words += [word for value in values for word in (option.opts[0], value)]
+    return command_line(words)

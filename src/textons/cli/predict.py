@@ -1,6 +1,7 @@
 """`textons predict`."""
 
 import csv
+from pathlib import Path
 
 import click
 
@@ -17,6 +18,12 @@ from textons.cli.output import check_output, text_output
     is_flag=True,
     help="Add a column that says whether each image resembles no class.",
 )
+@click.option(
+    "--heat-maps",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Also draw where in each image the evidence for its label lies.",
+)
 @masks_option
 @run_options
 def predict(
@@ -24,6 +31,7 @@ def predict(
     images: tuple[str, ...],
     output: str | None,
     flag_unfamiliar: bool,
+    heat_maps: Path | None,
     masks: str | None,
 ) -> None:
     """Label images, as CSV: path, label, confidence, error.
@@ -33,17 +41,22 @@ def predict(
     """
     from textons import ImageError, load
     from textons.io.datasets import find_images
-    from textons.io.outputs import spreadsheet_text
+    from textons.io.outputs import prepare_folder, spreadsheet_text
+    from textons.tasks.evidence import write_heat_map
 
     classifier = load(model)
     found = find_images(images, masks=masks)
     check_output(output, [model, *images, *found.paths, *found.masks])
     columns = ["path", "label", "confidence", "error"] + ["unfamiliar"] * flag_unfamiliar
+    if heat_maps is not None:
+        prepare_folder(heat_maps, filter(None, [*found.paths, *found.masks]))
+        columns.append("heat_map")
     errors = []
     with text_output(output) as file:
         table = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
         table.writeheader()
-        for path, result in zip(found.paths, classifier.predictions(found.images), strict=True):
+        rows = zip(found.paths, found.images, classifier.predictions(found.images), strict=True)
+        for number, (path, image, result) in enumerate(rows, 1):
             if isinstance(result, ImageError):
                 errors.append(result)
                 cells = {"error": spreadsheet_text(str(result))}
@@ -53,6 +66,11 @@ def predict(
                     "confidence": f"{result.confidence:.4f}",
                     "unfamiliar": str(result.unfamiliar).lower(),
                 }
+                if heat_maps is not None:
+                    # Images in different folders can share a name.
+                    drawing = heat_maps / f"{number:04}-{Path(path).stem[:50]}.png"
+                    write_heat_map(drawing, classifier, image, result.label)
+                    cells["heat_map"] = spreadsheet_text(str(drawing))
             table.writerow({"path": spreadsheet_text(path), **cells})
     if errors:
         raise click.ClickException(

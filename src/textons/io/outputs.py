@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -33,6 +33,16 @@ def check_writable(path: PathLike) -> None:
         if not folder.is_dir():
             raise OutputError(f"cannot write {path}: the folder {folder} does not exist")
         # Permission bits do not show a read-only mount, an ACL or a quota; trying does.
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
+    """Make a folder for many outputs. It must be writable, and hold no input to be replaced."""
+    with _naming(folder):
+        parents = {Path(source).parent for source in inputs}
+        if folder.is_dir() and any(path.is_dir() and path.samefile(folder) for path in parents):
+            raise OutputError(f"cannot write to {folder}: it holds some of the inputs")
+        folder.mkdir(exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
 
 

@@ -25,6 +25,38 @@ class Duplicates(NamedTuple):
     near_pairs: list[tuple[int, int]]
 
 
+class Notice(NamedTuple):
+    """A kind of duplicate, what it means for the figures, and a line for each case."""
+
+    title: str
+    remark: str
+    lines: list[str]
+
+
+def duplicate_notices(
+    identical: list[list[str]], near: list[tuple[str, str]], left_out: list[str]
+) -> list[Notice]:
+    """The wording that warnings and reports share."""
+    notices = (
+        Notice(
+            "Identical pictures",
+            "They are never on both sides of a split.",
+            [" = ".join(paths) for paths in identical],
+        ),
+        Notice(
+            "Near-duplicates",
+            "They can flatter the accuracy. Remove one of each pair, or put both in one group.",
+            [" ~ ".join(paths) for paths in near],
+        ),
+        Notice(
+            "Test images left out",
+            "They share a picture or a group with the training set.",
+            left_out,
+        ),
+    )
+    return [notice for notice in notices if notice.lines]
+
+
 def find_duplicates(images: Sequence[ImageSource], minimum_side: int = 1) -> Duplicates:
     """Read each image once. Raises one `ImageError` that names all that cannot be used.
 

@@ -12,15 +12,15 @@ from textons._core.errors import DataError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import conform
 from textons._core.types import Count, Int64, Seed
-from textons.classifiers import Classifier, ScoreFusion
+from textons.classifiers import Classifier
 from textons.classifiers.base import encode_groups, encode_labels, group_rows
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.messages import listing
-from textons.models.presets import METHODS
 from textons.models.recipe import classifier_name, make_recipe
-from textons.tasks.duplicates import find_duplicates
+from textons.tasks.duplicates import duplicate_notices, find_duplicates
 from textons.tasks.evaluation_results import Evaluation, summarise
+from textons.tasks.settings import full_settings
 from textons.tasks.splits import Split, Splitter, join_units
 from textons.tasks.trials import Experiment, run_trials
 
@@ -88,7 +88,8 @@ def evaluate(
             splits = splitter.draws(sizes, repeats, seed) if sizes else splitter.folds(folds, seed)
         identical = [[paths[i] for i in same] for same in group_rows(originals) if len(same) > 1]
         near = [(paths[a], paths[b]) for a, b in near_pairs if units[a] != units[b]]
-        _warn_of_duplicates(identical, near, left_out)
+        for title, remark, lines in duplicate_notices(identical, near, left_out):
+            warnings.warn(f"{title}. {remark}{listing(lines)}", stacklevel=2)
 
         experiment = Experiment(images, codes, units, seed, lookalikes)
         results = [
@@ -98,7 +99,7 @@ def evaluate(
                 everything,
                 method=name,
                 classifier=classifier_name(recipe.classifier),
-                settings=own_settings[name],
+                settings=full_settings(named[name], recipe.classifier, own_settings[name]),
             )
             for name, recipe in recipes.items()
             for _, outcomes in groupby(
@@ -140,12 +141,10 @@ def _named(methods: Sequence[Method]) -> dict[str, Method]:
 def _share_settings(
     methods: dict[str, Method], classifier: str | Classifier | None, settings: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
-    known = {}
-    for name, method in methods.items():
-        rule = make_recipe(method, classifier).classifier
-        rule = rule.classifier if isinstance(rule, ScoreFusion) else rule
-        own = METHODS[method].settings if isinstance(method, str) else {}
-        known[name] = [*own, *rule.get_params(deep=False)]
+    known = {
+        name: full_settings(method, make_recipe(method, classifier).classifier, {})
+        for name, method in methods.items()
+    }
     every = dict.fromkeys(key for keys in known.values() for key in keys)
     if unknown := settings.keys() - every.keys():
         raise ParameterError(
@@ -184,25 +183,3 @@ def _held_out(units: Int64, training_count: int) -> Split:
             "test on other images, or cross-validate instead"
         )
     return Split(np.arange(training_count), test)
-
-
-def _warn_of_duplicates(
-    identical: list[list[str]], near: list[tuple[str, str]], left_out: list[str]
-) -> None:
-    for problem, lines in (
-        (
-            "these files hold the same picture, and are never on both sides of a split",
-            [" = ".join(paths) for paths in identical],
-        ),
-        (
-            "these pictures are nearly the same, which can flatter the accuracy; "
-            "remove one of each pair, or put both in one group",
-            [" ~ ".join(paths) for paths in near],
-        ),
-        (
-            "these test images share a picture or group with the training set, and are left out",
-            left_out,
-        ),
-    ):
-        if lines:
-            warnings.warn(f"{problem}:{listing(lines)}", stacklevel=3)

@@ -9,6 +9,7 @@ import numpy as np
 from textons._core.types import Int64
 from textons.classifiers.base import group_rows
 from textons.io.datasets import Dataset
+from textons.tasks.duplicates import Notice, duplicate_notices
 from textons.tasks.metrics import Rate, success_rate
 from textons.tasks.trials import Experiment, Outcome
 
@@ -37,14 +38,21 @@ class GroupResult:
 
 
 @dataclass(frozen=True)
-class Mistake:
-    """A misjudged image, with the nearest training images of both classes if they were sought."""
+class Sample:
+    """A row of the data."""
 
     path: str
+    mask: str | None
     label: str
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`lookalikes`, if sought, are the nearest training images of the given and the true class."""
+
+    image: Sample
     predicted: str
-    nearest_predicted: str | None
-    nearest_own: str | None
+    lookalikes: list[Sample]
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,7 @@ class Result:
 
     method: str
     classifier: str
-    settings: dict[str, Any]
+    settings: dict[str, str]
     train_per_class: int | None
     accuracy: float
     accuracy_interval: Interval
@@ -99,6 +107,11 @@ class Evaluation:
             "test set": f"{sum(map(sum, self.results[0].confusion))} of them held out for testing",
         }[self.protocol]
         return f"{self.images} images of {len(self.classes)} classes{groups}; {how}."
+
+    @property
+    def duplicate_notices(self) -> list[Notice]:
+        """What the reader should know about repeated pictures, if anything."""
+        return duplicate_notices(self.identical, self.near_duplicates, self.left_out)
 
 
 def summarise(
@@ -157,13 +170,13 @@ def _confusion(truth: Int64, given: Int64, count: int) -> list[list[int]]:
 
 
 def _mistakes(outcomes: Sequence[Outcome], data: Dataset, classes: list[str]) -> list[Mistake]:
+    def sample(image: int) -> Sample:
+        return Sample(data.paths[image], data.masks[image], data.labels[image])
+
     found = {}
     for outcome in (outcome for outcome in outcomes if not outcome.split.repeat):
         for image, given in zip(outcome.split.test.tolist(), outcome.predicted, strict=True):
             if classes[given] != data.labels[image]:
-                pair = outcome.lookalikes.get(image)
-                nearest = (data.paths[pair[0]], data.paths[pair[1]]) if pair else (None, None)
-                found[image] = Mistake(
-                    data.paths[image], data.labels[image], classes[given], *nearest
-                )
+                nearest = map(sample, outcome.lookalikes.get(image, ()))
+                found[image] = Mistake(sample(image), classes[given], list(nearest))
     return [found[image] for image in sorted(found)]

@@ -1,0 +1,71 @@
+"""`textons features`."""
+
+import click
+
+from textons.cli.options import masks_option, run_options, seed_option, settings_option
+from textons.cli.output import check_output
+from textons.cli.quoting import command_line
+
+
+@click.command()
+@click.argument("images", nargs=-1, required=True)
+@click.option("--output", "-o", metavar="FILE.csv|FILE.npz", required=True, help="What to write.")
+@click.option("--method", metavar="NAME", help="A method that learns nothing, such as lbp or glcm.")
+@click.option("--model", metavar="MODEL", help="A trained model, of any method.")
+@settings_option
+@seed_option
+@masks_option
+@click.option(
+    "--regions/--no-regions",
+    default=None,
+    help="Write a row for each value of a mask.  [default: if the masks are label images]",
+)
+@run_options
+def features(
+    images: tuple[str, ...],
+    output: str,
+    method: str | None,
+    model: str | None,
+    settings: dict[str, str],
+    seed: int,
+    masks: str | None,
+    regions: bool | None,
+) -> None:
+    """Export a row of features for each image, or for each of its regions.
+
+    IMAGES is any mix of files, folders and manifests. An image that cannot be read gets an error
+    in its row, the rest go on, and the exit status is 1.
+    """
+    import numpy as np
+
+    from textons import load
+    from textons.io.datasets import find_images
+    from textons.models.recipe import make_recipe
+    from textons.tasks.feature_export import export_features
+
+    if (method is None) == (model is None):
+        raise click.UsageError("give either --method or --model")
+    if model is not None and settings:
+        raise click.UsageError("--set goes with --method; a model keeps the settings it was given")
+    found = find_images(images, masks=masks)
+    check_output(output, [model, *images, *found.paths, *found.masks])
+    if model is not None:
+        extractor = load(model).extractor_
+    else:
+        extractor = make_recipe(str(method), settings=settings).extractor
+        if extractor.learns:
+            sets = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+            train = ["train", "DATA", "--method", str(method), *sets, "-o", f"{method}.textons"]
+            raise click.UsageError(
+                f"{method} learns from labelled images. Train it first:\n  {command_line(train)}\n"
+                f"Then give --model {method}.textons in place of --method."
+            )
+        extractor.fit(found.images, np.zeros(len(found), np.int64), seed)
+    rows, columns, by_region, errors = export_features(extractor, found, output, regions=regions)
+    click.echo(
+        f"Saved {output}: {rows} row{'s' * (rows != 1)} of {columns} features"
+        + ", one for each region of the masks" * by_region,
+        err=True,
+    )
+    if errors:
+        raise click.ClickException(f"{len(errors)} of {rows} rows failed, first {errors[0]}")

@@ -1,0 +1,60 @@
+"""The page of a saved model."""
+
+from collections import defaultdict
+
+import cv2
+import numpy as np
+
+from textons._core.types import PathLike
+from textons.io.display import encoded
+from textons.models.telling_textons import PATCH_SIDE, TellingTextons
+from textons.report.page import Html, facts, image, note, section, table, tag, write_page
+from textons.tasks.inspection import ModelSummary
+
+
+def write_model_report(
+    path: PathLike, name: str, summary: ModelSummary, textons: TellingTextons
+) -> None:
+    """Write one HTML file with a model's settings, classes and most telling textons."""
+    classes = list(zip(summary.classes, summary.class_sizes, strict=True))
+    figures = _patches(textons)
+    if figures:
+        cards = [
+            tag(
+                "div",
+                tag("h3", label, " ", tag("small", f"{size} training image{'s' * (size != 1)}")),
+                tag("div", *figures[code], class_="row"),
+                class_="card",
+            )
+            for code, (label, size) in enumerate(classes)
+        ]
+        body = section(
+            "Each class's most telling textons",
+            note(
+                f"Each patch is {PATCH_SIDE} pixels of a training image, centred on a typical "
+                "instance of the texton, with its contrast stretched. Below it are the share of "
+                "the class's points that the texton takes, and its share in the other classes."
+            ),
+            tag("div", *cards, class_="cards"),
+        )
+    else:
+        body = section(
+            "Classes",
+            table(["Class", "Training images"], classes),
+            note("This method matches no grid of points to textons, so it has no patches to show."),
+        )
+    write_page(path, name, section("Model", facts(summary.facts)), body)
+
+
+def _patches(textons: TellingTextons) -> dict[int, list[Html]]:
+    figures = defaultdict(list)
+    patches = () if textons.patches_ is None else textons.patches_
+    for code, name, (own, others), patch in zip(
+        textons.codes_, textons.names_, textons.shares_, patches, strict=True
+    ):
+        # Faint textures would otherwise look blank.
+        vivid = cv2.normalize(patch, patch.copy(), 0, 255, cv2.NORM_MINMAX)
+        picture = image(encoded(np.asarray(vivid, np.uint8), "png"), "png", name)
+        caption = tag("figcaption", f"{own:.1%} vs {others:.1%}", tag("small", name))
+        figures[code].append(tag("figure", picture, caption))
+    return figures
