@@ -1,0 +1,45 @@
+"""Lowe's SIFT at his own keypoints."""
+
+from typing import ClassVar
+
+import cv2
+import numpy as np
+
+from textons._core.errors import ImageError
+from textons._core.types import Count, Float32
+from textons.descriptors.base import Descriptor, Points
+from textons.descriptors.detectors import regular_grid
+from textons.descriptors.regions import unit_rows
+
+# OpenCV's SIFT takes 8 bits, which then span a little over three deviations each way.
+_LEVELS_PER_DEVIATION = 40
+_GRID_DIAMETER = 3.2
+
+
+class KeypointSIFT(Descriptor):
+    """SIFT at difference-of-Gaussian keypoints (Lowe 2004), by OpenCV: 128 values at unit length.
+
+    About the `max_keypoints` strongest are kept. Where there are none, an upright regular grid
+    stands in.
+    """
+
+    tile_points: ClassVar[int | None] = None
+
+    max_keypoints: Count = 1000
+
+    @property
+    def margin(self) -> int:
+        return 0
+
+    def describe(self, tile: Float32, stride: int = 1) -> Points:
+        if tile.ndim != 2 or not tile.size:
+            raise ImageError(f"{type(self).__name__} cannot describe an array of {tile.shape}")
+        grey = np.clip(np.rint(tile * _LEVELS_PER_DEVIATION + 128), 0, 255).astype(np.uint8)
+        sift = cv2.SIFT.create(self.max_keypoints, enable_precise_upscale=True)
+        keypoints, values = sift.detectAndCompute(grey, None)
+        if not keypoints:
+            grid = regular_grid(np.ones(grey.shape, bool))[:, ::-1].astype(np.float32)
+            keypoints, values = sift.compute(grey, cv2.KeyPoint.convert(grid, _GRID_DIAMETER))
+        centres = np.rint(cv2.KeyPoint.convert(keypoints))[:, ::-1]
+        positions = np.clip(centres, 0, np.array(grey.shape) - 1).astype(np.int32)
+        return Points(unit_rows(np.asarray(values, np.float32)), positions)
