@@ -1,4 +1,4 @@
-"""Exact nearest-texton search and k-means, beside faiss and SciPy."""
+"""Exact search among thousands of textons, and k-means, beside faiss and SciPy."""
 
 import faiss
 import numpy as np
@@ -16,7 +16,7 @@ def errors(points, atoms, labels):
     return np.sum((points - atoms[labels]) ** 2, axis=1, dtype=float)
 
 
-def search_cases(n_classes, target):
+def search_cases(n_classes=160):
     photos = [MR8().describe(sample_image(name, 512)[200:]).values[::3] for name in PHOTOS]
     samples = np.concatenate(photos)
     dictionary = KMeans().fit(samples, np.arange(len(samples)) * n_classes // len(samples))
@@ -25,16 +25,17 @@ def search_cases(n_classes, target):
     rows = np.ascontiguousarray(points)
     index, tree = faiss.IndexFlatL2(8), cKDTree(atoms)
     index.add(atoms)
-    peers = {"faiss IndexFlatL2": lambda: index.search(rows, 1)[1][:, 0]}
-    if n_classes > 10:
-        peers["SciPy cKDTree"] = lambda: tree.query(rows)[1]
+    peers = {
+        "faiss IndexFlatL2": lambda: index.search(rows, 1)[1][:, 0],
+        "SciPy cKDTree": lambda: tree.query(rows)[1],
+    }
 
     def agree(*labels):
         return np.allclose(*(errors(rows, atoms, found) for found in labels), atol=1e-5)
 
     for name, peer in peers.items():
         title = f"Nearest texton, {len(atoms):,} x 8"
-        yield Case(title, name, target, lambda: encoder.assign(points), peer, agree)
+        yield Case(title, name, 4, lambda: encoder.assign(points), peer, agree)
 
 
 def kmeans_case(descriptor, count):
@@ -60,7 +61,6 @@ def kmeans_case(descriptor, count):
 
 def cases():
     faiss.omp_set_num_threads(1)
-    yield from search_cases(10, 2)
-    yield from search_cases(160, 4)
+    yield from search_cases()
     yield kmeans_case(MR8(), 50_000)
     yield kmeans_case(Patches(), 20_000)

@@ -212,7 +212,7 @@ def _choose_nearest(
 
 
 @inlined
-def _count_above(closeness: Float32, level: float) -> int:
+def _count_above(closeness: Float32, level: float | np.float32) -> int:
     counts = full(0, LANES)
     for first in range(0, closeness.shape[1], LANES):
         counts += if_less(level, load(closeness, (0, first), LANES), 1, 0)

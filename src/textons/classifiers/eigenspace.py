@@ -75,7 +75,7 @@ class ClassGaussians(Classifier):
     """
 
     n_axes: Size = 10
-    joint: bool = False
+    joint: bool = True
 
     #: For each part of the features, one entry a class.
     means_: list[Float64] = fitted()
