@@ -1,0 +1,79 @@
+"""PNG and TIFF files written a window at a time, so that they can be of any size."""
+
+import struct
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from textons._core.errors import ParameterError
+from textons._core.types import PathLike
+from textons.io.disk_array import Window
+from textons.io.geometry import Geometry
+
+#: Gives a window of an image: 8-bit or 16-bit, grey or RGB.
+Painter: TypeAlias = Callable[[Window], NDArray[Any]]
+
+_BAND_PIXELS = 2**22
+_STRIP_BYTES = 2**18
+
+
+def check_map_name(path: PathLike) -> None:
+    """Raise `ParameterError` unless the suffix is that of a format that keeps values exactly."""
+    if Path(path).suffix.lower() not in (".png", ".tif", ".tiff"):
+        raise ParameterError(f"cannot write {path}: the name must end in .png or .tif")
+
+
+def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geometry) -> None:
+    """Write a `(rows, columns)` image in the format of the suffix."""
+    corner = paint((slice(0, 1), slice(0, 1)))
+    rows, columns = shape
+    strip = max(_STRIP_BYTES // (columns * corner.nbytes), 1)
+    height = strip * max(_BAND_PIXELS // (strip * columns), 1)
+    bands = (
+        paint((slice(top, min(top + height, rows)), slice(0, columns)))
+        for top in range(0, rows, height)
+    )
+    if path.suffix.lower() == ".png":
+        with path.open("wb") as file:
+            file.write(_png_header(shape, corner, geometry))
+            packer = zlib.compressobj(1)
+            for band in bands:
+                file.write(_png_chunk(b"IDAT", packer.compress(_png_rows(band))))
+            file.write(_png_chunk(b"IDAT", packer.flush()) + _png_chunk(b"IEND", b""))
+        return
+    strips = (band[top : top + strip] for band in bands for top in range(0, len(band), strip))
+    tifffile.imwrite(
+        path,
+        (zlib.compress(part.tobytes(), 1) for part in strips),
+        shape=(rows, columns, *corner.shape[2:]),
+        dtype=corner.dtype,
+        photometric="rgb" if corner.ndim == 3 else "minisblack",
+        compression="zlib",
+        rowsperstrip=strip,
+        bigtiff=rows * columns * corner.nbytes > 2**31,
+        **geometry.tiff_options(),
+    )
+
+
+def _png_header(shape: tuple[int, ...], corner: NDArray[Any], geometry: Geometry) -> bytes:
+    colour_type = 2 if corner.ndim == 3 else 0
+    fields = struct.pack(">IIBB3x", shape[1], shape[0], 8 * corner.itemsize, colour_type)
+    header = b"\x89PNG\r\n\x1a\n" + _png_chunk(b"IHDR", fields)
+    if resolution := geometry.pixels_per_metre:
+        header += _png_chunk(b"pHYs", struct.pack(">IIB", *resolution, 1))
+    return header
+
+
+def _png_rows(band: NDArray[Any]) -> bytes:
+    """Big-endian rows, each after a zero that says it is not filtered."""
+    rows = np.ascontiguousarray(band, band.dtype.newbyteorder(">")).reshape(len(band), -1)
+    return np.pad(rows.view(np.uint8), ((0, 0), (1, 0))).tobytes()
+
+
+def _png_chunk(kind: bytes, data: bytes) -> bytes:
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

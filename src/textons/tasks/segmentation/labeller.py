@@ -1,0 +1,142 @@
+"""Labelling any window of the image, once the sample has been divided into classes.
+
+A linear classifier of window histograms is a score for each texton, so a cell is scored by
+look-ups and a window by blurring them. Smoothing is a fixed number of mean-field steps of a Potts
+model: a pixel's label depends on nothing beyond `Labeller.halo`, and tiles leave no seams.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from textons._core.types import Float32, Int64
+from textons.tasks.segmentation import texton_maps
+from textons.tasks.segmentation.partition import squared_gaps
+from textons.tasks.segmentation.planes import (
+    Pool,
+    block_maxima,
+    block_means,
+    enlarged,
+    one_hot,
+    reach,
+    softmax,
+)
+from textons.tasks.segmentation.sample import Blocks, Piece
+from textons.tasks.segmentation.texton_maps import CELL, N_TEXTONS, Layer
+
+_MOST_BLOCKS_PER_CLASS = 1500
+# The log-odds, against its nearest rival, of a class's typical window.
+_GAIN = 4.0
+# Blocks settle which classes are where. Widths are in blocks.
+_WINDOW_SIGMA, _COARSE_SIGMA, _COARSE_WEIGHT, _COARSE_STEPS = 1.0, 2.0, 6.0, 3
+# Cells then place the boundaries. Widths are in blocks too.
+_EVIDENCE_SIGMA, _FINE_SIGMA, _FINE_WEIGHT, _FINE_STEPS = 0.3, 0.75, 10.0, 4
+
+
+class ScoreTable:
+    """Fisher's linear discriminant on the window histograms of some layers."""
+
+    def __init__(self, windows: Float32, labels: Int64, count: int, layers: Sequence[int]) -> None:
+        """`windows` is `(layers, textons, examples)`."""
+        self._layers = layers
+        points = windows[list(layers)].reshape(-1, len(labels))
+        members = one_hot(labels, count)
+        means = points @ members.T / members.sum(axis=1)
+        points -= means[:, labels]
+        within = (points @ points.T).astype(np.float64) / len(labels)
+        variances = np.diag(within)
+        within += np.diag(variances + 0.3 * variances.mean() + 1e-7)
+        centre = means.mean(axis=1, keepdims=True, dtype=np.float64)
+        directions = np.linalg.solve(within, means - centre)
+        offsets = -((means + centre) * directions).sum(axis=0) / 2
+        gaps = squared_gaps((means - centre).T @ directions)
+        unit = max(np.median(np.sort(gaps)[:, min(1, count - 1)]) / 2, 1e-12)
+        scores = (directions + offsets / len(layers)) * _GAIN / unit
+        self._table = np.zeros((count, len(layers), 256), np.float32)
+        self._table[..., :N_TEXTONS] = scores.T.reshape(count, len(layers), N_TEXTONS)
+
+    def __call__(self, maps: NDArray[np.uint8]) -> Float32:
+        """Each cell's score for each class, `(classes, rows, columns)`."""
+        scores = np.zeros((len(self._table), *maps.shape[1:]), np.float32)
+        for plane, tables in zip(scores, self._table, strict=True):
+            for layer, table in zip(self._layers, tables, strict=True):
+                plane += cv2.LUT(maps[layer], table)
+        return scores
+
+
+class Labeller:
+    """Learns from the interiors of the classes that `labels` gives the blocks, from 0."""
+
+    def __init__(self, blocks: Blocks, labels: Int64, layers: Sequence[Layer], seed: int) -> None:
+        self.count, self._side = int(labels.max()) + 1, blocks.side
+        chosen = _interiors(blocks, labels, np.random.default_rng(seed))
+        windows = np.array(
+            [blocks.pooled(layer, _WINDOW_SIGMA)[:, chosen] for layer in blocks.histograms]
+        )
+        sharp = [index for index, layer in enumerate(layers) if layer.level == 0]
+        self._wide = ScoreTable(windows, labels[chosen], self.count, range(len(layers)))
+        self._sharp = ScoreTable(windows, labels[chosen], self.count, sharp)
+
+    @property
+    def alignment(self) -> int:
+        """Tiles start at multiples of this many pixels."""
+        return max(texton_maps.ALIGNMENT, CELL * self._side)
+
+    @property
+    def halo(self) -> int:
+        """The pixels around a tile that its labels depend on."""
+        blocks = 2 * reach(_WINDOW_SIGMA) + _COARSE_STEPS * reach(_COARSE_SIGMA) + 1
+        cells = blocks * self._side + _FINE_STEPS * reach(_FINE_SIGMA * self._side) + 2
+        return -(-(CELL * cells + texton_maps.REACH) // self.alignment) * self.alignment
+
+    def __call__(self, piece: Piece) -> tuple[Float32, Float32]:
+        """Each cell's shares of the classes, and those that its textons alone would give."""
+        prior = self._coarse_shares(piece)
+        evidence = Pool(piece.inside, _EVIDENCE_SIGMA * self._side)(self._sharp(piece.maps))
+        # A class that is absent from the surroundings cannot win a strip between two others.
+        evidence -= np.float32(1e4) * (prior < 0.01)
+        _limit(evidence, 3 * _GAIN)
+        scores = evidence + np.log(prior + np.float32(1e-6))
+        pool = Pool(piece.inside, _FINE_SIGMA * self._side)
+        shares = _mean_field(scores, prior, pool, _FINE_WEIGHT, _FINE_STEPS)
+        return shares, pool(softmax(scores))
+
+    def _coarse_shares(self, piece: Piece) -> Float32:
+        inside = block_maxima(piece.inside, self._side)
+        window = Pool(inside, _WINDOW_SIGMA)
+        scores = window(block_means(self._wide(piece.maps), piece.inside, self._side))
+        _limit(scores, _GAIN)
+        if piece.seeds.any():
+            seeds = block_maxima(piece.seeds, self._side) - 1
+            scores += (_GAIN + _COARSE_WEIGHT) * one_hot(seeds, self.count)
+        pool = Pool(inside, _COARSE_SIGMA)
+        shares = _mean_field(scores, softmax(scores.copy()), pool, _COARSE_WEIGHT, _COARSE_STEPS)
+        return enlarged(window(shares), self._side, piece.inside.shape)
+
+
+def _limit(scores: Float32, most: float) -> None:
+    """Bound how far any class trails the best, so that neighbours can outvote a blemish."""
+    scores -= scores.max(axis=0)
+    np.maximum(scores, -most, out=scores)
+
+
+def _mean_field(scores: Float32, shares: Float32, pool: Pool, weight: float, steps: int) -> Float32:
+    for _ in range(steps):
+        shares = pool(shares)
+        shares *= weight
+        shares += scores
+        softmax(shares)
+    return shares
+
+
+def _interiors(blocks: Blocks, labels: Int64, rng: np.random.Generator) -> Int64:
+    """Blocks whose window lies in their own class, or the purest that a thin class has."""
+    chosen = []
+    purities = blocks.pooled(one_hot(labels, labels.max() + 1), _WINDOW_SIGMA)
+    for label, purity in enumerate(purities):
+        members = np.flatnonzero(labels == label)
+        pure = members[purity[members] >= min(0.9, np.median(purity[members]))]
+        chosen.append(rng.permutation(pure)[:_MOST_BLOCKS_PER_CLASS])
+    return np.concatenate(chosen)

@@ -1,0 +1,130 @@
+"""What is learned from an image's sample, applied to any window of the image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from textons._core.errors import ImageError
+from textons._core.parallel import spread
+from textons._core.types import Float32, Int64
+from textons.io.disk_array import Window, widened
+from textons.io.picture import Picture
+from textons.io.windows import Scene
+from textons.tasks.segmentation.labeller import Labeller
+from textons.tasks.segmentation.partition import Partitioner
+from textons.tasks.segmentation.planes import block_maxima
+from textons.tasks.segmentation.sample import Blocks, Piece, choose_windows
+from textons.tasks.segmentation.seeds import Seeds
+from textons.tasks.segmentation.texton_maps import CELL, TextonMaps, counted_cells
+
+#: The widths, in pixels, over which texture can be pooled.
+WINDOWS = (16, 32, 64, 128)
+_BLOCKS_PER_WINDOW = 4
+# A class needs about this many blocks before a window is worth trying.
+_BLOCKS_PER_CLASS = 100
+# A wider window blurs boundaries, so it must leave clearly less of them, and little in all.
+_CLEARLY_LESS, _LITTLE = 0.7, 0.12
+
+
+class Mapper:
+    """Finds `goal` regions in a scene, or the classes of its seeds. Raises `ImageError`."""
+
+    def __init__(self, scene: Scene, goal: int | Seeds, window: int | None, seed: int) -> None:
+        self._scene, self._seed = scene, seed
+        self._seeds = None if isinstance(goal, int) else goal
+        self._count = goal if isinstance(goal, int) else len(goal.names)
+        # The narrowest window has four times as many blocks to the pixel.
+        windows = choose_windows(scene, self._seeds, 128 if window == WINDOWS[0] else 256, seed)
+        pictures = spread(scene.read, windows)
+        greys = np.concatenate([picture.grey[::3, ::3].ravel() for picture in pictures])
+        black, white = np.percentile(greys, [0.5, 99.5]).tolist()
+        self.black_and_white: tuple[float, float] = black, white
+        self._maps = TextonMaps(pictures, seed)
+        pieces = spread(lambda pair: self._piece(*pair), list(zip(pictures, windows, strict=True)))
+        # A small image is its own sample, and need not be described again.
+        self._described = (windows[0], pieces[0]) if len(pieces) == 1 else None
+        blocks, labels = self._best_partition(pieces, window)
+        self.window = blocks.side * CELL * _BLOCKS_PER_WINDOW
+        self.labeller = Labeller(blocks, labels, self._maps.layers, seed)
+
+    def label(self, window: Window, keep_seeds: bool) -> tuple[NDArray[np.int16], NDArray[Any]]:
+        """Each pixel's class from 1, or 0 if it takes no part, and its 8-bit confidence."""
+        wide, inner = widened(window, self.labeller.halo, self._scene.shape)
+        picture = self._scene.read(wide)
+        if picture.mask is not None and not picture.mask[inner].any():
+            shape = picture.mask[inner].shape
+            return np.zeros(shape, np.int16), np.zeros(shape, np.uint8)
+        known = self._described
+        piece = known[1] if known and known[0] == wide else self._piece(picture, wide)
+        labels, confidence = _winners(*self.labeller(piece), inner)
+        if keep_seeds and self._seeds is not None:
+            seeds = self._seeds.read(window)
+            np.copyto(labels, seeds, where=seeds > 0)
+            confidence[seeds > 0] = 255
+        if picture.mask is not None:
+            labels *= picture.mask[inner]
+            confidence *= picture.mask[inner]
+        return labels, confidence
+
+    def _piece(self, picture: Picture, window: Window) -> Piece:
+        inside = counted_cells(picture)
+        if self._seeds is None:
+            return Piece(self._maps(picture), inside, np.zeros(inside.shape, np.int16))
+        seeds = self._seeds.read(window)
+        seeds = seeds if picture.mask is None else seeds * picture.mask
+        return Piece(self._maps(picture), inside, block_maxima(seeds, CELL))
+
+    def _best_partition(self, pieces: Sequence[Piece], window: int | None) -> tuple[Blocks, Int64]:
+        """The partition at the narrowest window that does not break textures into fragments."""
+        area = sum(int(piece.inside.sum()) for piece in pieces) * CELL**2
+        room = _BLOCKS_PER_WINDOW * (area / (_BLOCKS_PER_CLASS * self._count)) ** 0.5
+        widths = [window] if window else [w for w in WINDOWS[1:] if w <= room] or [WINDOWS[0]]
+        if area < self._count * widths[0] ** 2:
+            raise ImageError(
+                f"{self._scene.name}: too few pixels take part to find {self._count} textures "
+                f"with a window of {widths[0]}"
+            )
+        best = self._partition(pieces, widths[0])
+        for width in widths[1:]:
+            if best[0] < _LITTLE / 2:
+                break
+            wider = self._partition(pieces, width)
+            if wider[0] < min(_CLEARLY_LESS * best[0], _LITTLE):
+                best = wider
+        _, blocks, labels = best
+        if self._seeds is not None and len(absent := np.setdiff1d(range(self._count), labels)):
+            raise ImageError(
+                f"{self._scene.name}: the marks of class {self._seeds.names[absent[0]]} are too "
+                "small, or too close to those of another; make them larger"
+            )
+        return blocks, labels
+
+    def _partition(self, pieces: Sequence[Piece], window: int) -> tuple[float, Blocks, Int64]:
+        """The share of boundary at one window, the blocks and their classes."""
+        blocks = Blocks(pieces, window // _BLOCKS_PER_WINDOW // CELL)
+        partitioner = Partitioner(blocks, [layer.weight for layer in self._maps.layers], self._seed)
+        if self._seeds is None:
+            labels = partitioner.cluster(self._count)
+        else:
+            labels = partitioner.grow(blocks.seeds - 1)
+        is_whole = len(np.unique(labels)) == self._count
+        return partitioner.boundary_share(labels) if is_whole else np.inf, blocks, labels
+
+
+def _winners(
+    shares: Float32, support: Float32, inner: Window
+) -> tuple[NDArray[np.int16], NDArray[np.uint8]]:
+    """From cells to the pixels of `inner`: the class with the largest share, and its support."""
+    best = cv2.pyrUp(shares[0])[inner]
+    labels = np.ones(best.shape, np.int16)
+    for label, plane in enumerate(shares[1:], 2):
+        share = cv2.pyrUp(plane)[inner]
+        labels[share > best] = label
+        np.maximum(best, share, out=best)
+    confidence = np.einsum("kij,kij->ij", shares, support)
+    return labels, np.asarray(
+        cv2.convertScaleAbs(cv2.pyrUp(confidence)[inner], alpha=255), np.uint8
+    )

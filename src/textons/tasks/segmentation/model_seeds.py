@@ -1,0 +1,115 @@
+"""Seeds from a trained model, which classifies overlapping windows of the whole image."""
+
+from itertools import product
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from textons._core.errors import ImageError
+from textons._core.parallel import spread
+from textons._core.types import Int64
+from textons.io.disk_array import Window
+from textons.io.windows import Scene
+from textons.models.classifier import TextureClassifier
+
+_SIDES = (48, 64, 96, 128, 192)
+_TRIALS = 5
+
+
+class ModelSeeds:
+    """Each window's class holds around its centre, where the windows beside it mostly agree.
+
+    `side` is the windows' width; by default the one at which the model is most confident.
+    Only the classes that are found are listed.
+    """
+
+    def __init__(self, scene: Scene, model: TextureClassifier, side: int | None) -> None:
+        check_is_fitted(model)
+        self._scene, self._model = scene, model
+        smallest = model.extractor_.minimum_side
+        if min(scene.shape) < smallest or (side or smallest) < smallest:
+            raise ImageError(
+                f"{scene.name}: this model needs an image and a window of at least "
+                f"{smallest}x{smallest} pixels"
+            )
+        self.side = min(side or self._most_confident_side(smallest), *scene.shape)
+        tops, lefts = (self._starts(length) for length in scene.shape)
+        found = self._classify(list(product(tops, lefts)), self.side, "Classifying")
+        grid = np.array([label for label, _ in found]).reshape(len(tops), len(lefts))
+        if not grid.any():
+            raise ImageError(
+                f"{scene.name}: no window of {self.side} pixels lies mostly inside the mask; "
+                "give a smaller window"
+            )
+        grid = _agreed(grid)
+        self.values: list[int] = np.unique(grid[grid > 0]).tolist()
+        self.names = [str(model.classes_[value - 1]) for value in self.values]
+        # The last row and column stand for the pixels that are near no centre.
+        self._grid = np.pad(np.searchsorted([0, *self.values], grid), (0, 1)).astype(np.int16)
+        self._owners = [self._nearest(tops, scene.shape[0]), self._nearest(lefts, scene.shape[1])]
+
+    def read(self, window: Window) -> NDArray[np.int16]:
+        return self._grid[self._owners[0][window[0]]][:, self._owners[1][window[1]]]
+
+    def _starts(self, length: int) -> Int64:
+        """Where windows start, each overlapping the last by at least a half."""
+        count = -(-2 * (length - self.side) // self.side) + 1
+        return np.linspace(0, length - self.side, count).round().astype(np.int64)
+
+    def _nearest(self, starts: Int64, length: int) -> Int64:
+        """For each row or column, the window whose central quarter it lies in, or -1."""
+        owners = np.full(length, -1)
+        for index, start in enumerate(starts):
+            owners[start + 3 * self.side // 8 : start + 5 * self.side // 8] = index
+        return owners
+
+    def _most_confident_side(self, smallest: int) -> int:
+        shape = self._scene.shape
+        sides = [side for side in _SIDES if smallest <= side <= min(shape) / 3]
+
+        def confidence(side: int) -> float:
+            tops, lefts = (np.linspace(0, length - side, _TRIALS).astype(int) for length in shape)
+            found = self._classify(list(product(tops, lefts)), side, None)
+            return float(np.mean([chance for label, chance in found if label] or 0))
+
+        return (
+            max(sides, key=confidence) if sides else max(smallest, min(_SIDES[0], min(shape) // 2))
+        )
+
+    def _classify(
+        self, corners: list[tuple[int, int]], side: int, title: str | None
+    ) -> list[tuple[int, float]]:
+        """Each window's class from 1 and its probability, or zeros if it is mostly masked."""
+
+        def classify(corner: tuple[int, int]) -> tuple[int, float]:
+            top, left = corner
+            picture = self._scene.read((slice(top, top + side), slice(left, left + side)))
+            if picture.mask is not None:
+                centre = picture.mask[side // 2, side // 2]
+                if not centre or picture.mask.mean() < 0.5:
+                    return 0, 0.0
+            (chances,) = self._model.predict_proba([picture])
+            return int(chances.argmax()) + 1, float(chances.max())
+
+        return spread(classify, corners, title)
+
+
+def _agreed(grid: Int64) -> Int64:
+    """Clear the windows that straddle a boundary or stand alone.
+
+    A class is kept if most of some 3x3 neighbourhood has it, and then where it is best supported.
+    """
+
+    def around(marked: NDArray[np.bool_]) -> NDArray[np.float32]:
+        sums = cv2.boxFilter(marked.astype(np.float32), -1, (3, 3), normalize=False)
+        return np.asarray(sums, np.float32)
+
+    voters = np.maximum(around(grid > 0), 1)
+    kept = np.zeros_like(grid)
+    for label in np.unique(grid[grid > 0]):
+        support = (grid == label) * around(grid == label) / voters
+        if support.max() > 0.6:
+            kept[support >= min(support.max(), 0.75)] = label
+    return kept if kept.any() else grid

@@ -1,0 +1,102 @@
+"""A finished map, and the files made from it."""
+
+import colorsys
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textons._core.errors import ParameterError
+from textons._core.types import Float32, PathLike
+from textons.io.disk_array import DiskArray, Window, widened
+from textons.io.map_files import Painter, check_map_name, write_map
+from textons.io.outputs import atomic_write
+from textons.io.windows import Scene
+
+Store: TypeAlias = NDArray[Any] | DiskArray
+
+_TINT = 0.35
+
+
+def check_map_names(*paths: PathLike | None) -> None:
+    """Raise `ParameterError` for output names of the wrong kind, or two that are the same."""
+    given = [path for path in paths if path is not None]
+    for path in given:
+        check_map_name(path)
+    if len({Path(path).resolve() for path in given}) < len(given):
+        raise ParameterError("the labels, overlay and confidence each need a file of their own")
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Which texture each pixel shows. Label 0 marks the pixels that took no part.
+
+    `names` and `areas`, in pixels, are keyed by label. `window` is the width over which texture
+    was pooled. A large map stays in a temporary file until `labels` or `confidence` is read.
+    """
+
+    names: dict[int, str]
+    areas: dict[int, int]
+    window: int
+    _labels: Store = field(repr=False)
+    _confidence: Store = field(repr=False)
+    _scene: Scene = field(repr=False)
+    _black_and_white: tuple[float, float] = field(repr=False)
+
+    @property
+    def fractions(self) -> dict[int, float]:
+        """Each label's share of the pixels that took part."""
+        total = sum(self.areas.values())
+        return {label: area / total for label, area in self.areas.items()}
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """`(rows, columns)` unsigned integers."""
+        return self._labels[:, :]
+
+    @cached_property
+    def confidence(self) -> Float32:
+        """How much of the texture around each pixel supports its label, from 0 to 1."""
+        return np.asarray(self._confidence[:, :] / np.float32(255), np.float32)
+
+    def save(
+        self, path: PathLike, *, overlay: PathLike | None = None, confidence: PathLike | None = None
+    ) -> None:
+        """Write PNG or TIFF files with the image's pixel size. None appears until all are whole."""
+        check_map_names(path, overlay, confidence)
+        painters: list[tuple[PathLike | None, Painter]] = [
+            (path, self._labels.__getitem__),
+            (overlay, self._overlay),
+            (confidence, self._confidence.__getitem__),
+        ]
+        with ExitStack() as files:
+            for target, paint in painters:
+                if target is not None:
+                    temporary = files.enter_context(atomic_write(target))
+                    write_map(temporary, paint, self._scene.shape, self._scene.geometry)
+
+    @cached_property
+    def _palette(self) -> NDArray[np.uint8]:
+        """Each label's colour. Hues a golden angle apart stay distinct however many there are."""
+        palette = np.zeros((max(self.names) + 1, 3), np.uint8)
+        for index, label in enumerate(self.names):
+            palette[label] = np.multiply(colorsys.hsv_to_rgb(index * 0.382 % 1, 0.9, 1), 255)
+        return palette
+
+    def _overlay(self, window: Window) -> NDArray[np.uint8]:
+        """The image in grey, tinted by label, with the boundaries in full colour."""
+        wide, inner = widened(window, 1, self._scene.shape)
+        labels = self._labels[wide]
+        black, white = self._black_and_white
+        grey = np.clip((self._scene.read(wide).grey - black) / (white - black or 1), 0, 1)
+        shade = (grey * (labels > 0) * np.float32(255 * (1 - _TINT))).astype(np.uint8)
+        picture = (self._palette * _TINT).astype(np.uint8).take(labels, axis=0) + shade[..., None]
+        edges = np.zeros(labels.shape, bool)
+        edges[1:] = labels[1:] != labels[:-1]
+        edges[:, 1:] |= labels[:, 1:] != labels[:, :-1]
+        picture[edges] = self._palette[labels[edges]]
+        return np.asarray(picture[inner], np.uint8)

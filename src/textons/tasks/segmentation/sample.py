@@ -1,0 +1,152 @@
+"""The bounded part of an image that everything is learned from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textons._core.errors import ImageError
+from textons._core.parallel import spread
+from textons._core.types import Bools, Float32, Int64
+from textons.io.disk_array import Window, squares
+from textons.io.windows import Scene
+from textons.tasks.segmentation.planes import Pool, block_maxima
+from textons.tasks.segmentation.seeds import Seeds
+from textons.tasks.segmentation.texton_maps import N_TEXTONS
+
+_MOST_SQUARES = 32
+# Blocks left empty between two pieces, so that no pool reaches from one to the other.
+_GAP = 4
+
+
+def choose_windows(scene: Scene, seeds: Seeds | None, side: int, seed: int) -> list[Window]:
+    """The whole image if it is small, or else squares spread over it. Raises `ImageError`.
+
+    Each seeded class has an equal share of the squares. Without seeds, flat squares have one, so
+    that neither a blank slide nor the tissue on it is left out.
+    """
+    windows = squares(scene.shape, side)
+    count = 0 if seeds is None else len(seeds.names)
+
+    def survey(window: Window) -> tuple[int, Any, Any, Int64]:
+        samples = scene.counted_samples(window)
+        seeded = np.zeros(count, np.int64)
+        if not len(samples):
+            return 0, None, None, seeded
+        if seeds is not None and (marks := seeds.read(window)).any():
+            inside = scene.read(window).mask
+            seeded = np.bincount(marks[... if inside is None else inside].ravel(), None, count + 1)[
+                1:
+            ]
+        return len(samples), samples[0].tolist(), (samples == samples[0]).all(), seeded
+
+    areas, firsts, flat, seeded = zip(*spread(survey, windows, "Surveying"), strict=True)
+    if not any(areas):
+        raise ImageError(f"{scene.name}: every pixel is masked or holds no data")
+    is_flat = np.array(flat, bool)
+    if (
+        is_flat.sum() == np.count_nonzero(areas)
+        and len({str(one) for one in firsts} - {"None"}) == 1
+    ):
+        raise ImageError(f"{scene.name}: it is flat, so there are no textures to tell apart")
+    if seeds is not None and (missing := np.flatnonzero(np.sum(seeded, axis=0) == 0)).size:
+        raise ImageError(f"{scene.name}: every mark of class {seeds.names[missing[0]]} is masked")
+    if scene.shape[0] * scene.shape[1] <= _MOST_SQUARES * side**2:
+        return [(slice(0, scene.shape[0]), slice(0, scene.shape[1]))]
+
+    if seeds is None:
+        shares = [(areas * ~is_flat, _MOST_SQUARES - 2), (areas * is_flat, 2)]
+    else:
+        shares = [(weights, max(_MOST_SQUARES // count, 1)) for weights in np.transpose(seeded)]
+    rng = np.random.default_rng(seed)
+    chosen = {index for weights, quota in shares for index in _spread(weights, quota, rng)}
+    return [windows[index] for index in sorted(chosen)]
+
+
+def _spread(weights: Int64, count: int, rng: np.random.Generator) -> list[int]:
+    """One draw from each of `count` equal parts of the total weight, or all if there are few."""
+    if np.count_nonzero(weights) <= count:
+        return list(np.flatnonzero(weights).tolist())
+    totals = np.cumsum(weights)
+    draws = (np.arange(count) + rng.random(count)) / count * totals[-1]
+    return list(np.searchsorted(totals, draws, "right").tolist())
+
+
+class Piece(NamedTuple):
+    """A window's cells: their textons in each layer, which count, and their seeds."""
+
+    maps: NDArray[np.uint8]
+    inside: Bools
+    seeds: NDArray[np.int16]
+
+
+class Blocks:
+    """The texton histograms of squares of `side` cells, with the pieces one below another.
+
+    `histograms` is `(layers, textons, blocks)` and `seeds` `(blocks,)`, for the blocks `inside`.
+    """
+
+    def __init__(self, pieces: Sequence[Piece], side: int) -> None:
+        self.side = side
+        grids = [block_maxima(piece.inside, side) for piece in pieces]
+        width = max(grid.shape[1] for grid in grids)
+        padded = [np.pad(grid, ((0, _GAP), (0, width - grid.shape[1]))) for grid in grids]
+        self.inside: Bools = np.concatenate(padded)[:-_GAP]
+        parts = [_count(piece, grid, side) for piece, grid in zip(pieces, grids, strict=True)]
+        self.histograms: Float32 = np.concatenate([part[0] for part in parts], axis=2)
+        self.seeds: Int64 = np.concatenate([part[1] for part in parts])
+        self._pools: dict[float, Pool] = {}
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def pooled(self, values: Float32, sigma: float) -> Float32:
+        """Gaussian means of `(planes, blocks)` values, with `sigma` in blocks."""
+        if sigma not in self._pools:
+            self._pools[sigma] = Pool(self.inside, sigma)
+        if len(self) == self.inside.size:
+            return self._pools[sigma](values.reshape(-1, *self.inside.shape)).reshape(values.shape)
+        planes = np.zeros((len(values), self.inside.size), np.float32)
+        for plane, row in zip(planes, values, strict=True):
+            plane[self._positions] = row
+        means = self._pools[sigma](planes.reshape(-1, *self.inside.shape))
+        return means.reshape(planes.shape).take(self._positions, axis=1)
+
+    def pairs(self, distance: int) -> Int64:
+        """`(2, pairs)`: the blocks that lie so far apart in a row or column."""
+        numbers = np.full(self.inside.shape, -1)
+        numbers[self.inside] = np.arange(len(self))
+        both = np.hstack(
+            [[grid[distance:].ravel(), grid[:-distance].ravel()] for grid in (numbers, numbers.T)]
+        )
+        return np.asarray(both[:, both.min(axis=0) >= 0])
+
+    @cached_property
+    def neighbours(self) -> Int64:
+        """The pairs that share an edge."""
+        return self.pairs(1)
+
+    @cached_property
+    def _positions(self) -> Int64:
+        return np.flatnonzero(self.inside)
+
+
+def _count(piece: Piece, grid: Bools, side: int) -> tuple[Float32, Int64]:
+    """The histograms of a piece's blocks, and the commonest seed in each."""
+    count = np.count_nonzero(grid)
+    numbers = (grid.cumsum() - 1).reshape(grid.shape).repeat(side, axis=0).repeat(side, axis=1)
+    owners = numbers[: piece.inside.shape[0], : piece.inside.shape[1]][piece.inside]
+
+    def tally(values: NDArray[Any], kinds: int) -> Int64:
+        bins = values[piece.inside].astype(np.int64) * count + owners
+        return np.bincount(bins, minlength=kinds * count).reshape(kinds, count)
+
+    histograms = np.empty((len(piece.maps), N_TEXTONS, count), np.float32)
+    for textons, out in zip(piece.maps, histograms, strict=True):
+        out[:] = tally(textons, N_TEXTONS)
+    histograms /= histograms[0].sum(axis=0)
+    votes = tally(piece.seeds, int(piece.seeds.max()) + 1)
+    votes[0] = 0
+    return histograms, votes.argmax(axis=0)

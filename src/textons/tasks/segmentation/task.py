@@ -1,0 +1,130 @@
+"""`segment`, from its arguments to the finished map."""
+
+import os
+import warnings
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from textons._core.errors import ParameterError
+from textons._core.parallel import running, stream
+from textons._core.stage import conform
+from textons._core.types import Count, Int64, PathLike, Seed
+from textons.io.disk_array import DiskArray, Window
+from textons.io.picture import ImageSource
+from textons.io.windows import Scene
+from textons.models.classifier import TextureClassifier, load
+from textons.tasks.segmentation.mapper import WINDOWS, Mapper
+from textons.tasks.segmentation.model_seeds import ModelSeeds
+from textons.tasks.segmentation.result import Segmentation, Store
+from textons.tasks.segmentation.scribbles import MOST_CLASSES, Scribbles
+from textons.tasks.segmentation.tiling import plan_tiles
+
+_Regions = Annotated[int, Meta(ge=2, le=MOST_CLASSES)]
+_Width = Annotated[int, Meta(ge=WINDOWS[0], le=1024)]
+
+
+def segment(
+    image: ImageSource,
+    *,
+    regions: int | None = None,
+    scribbles: PathLike | NDArray[Any] | None = None,
+    model: TextureClassifier | PathLike | None = None,
+    no_data: float | None = None,
+    window: int | None = None,
+    memory: int = 1000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Segmentation:
+    """Map the textures in one image. Give one of `regions`, `scribbles` and `model`.
+
+    Parameters
+    ----------
+    image
+        A path, an array or a `Masked`. A TIFF file may be of any size.
+    regions
+        How many textures to find. One texture may lie in several places.
+    scribbles
+        An image of the same size, with strokes in one colour or value for each class.
+    model
+        A fitted `TextureClassifier`, or its file.
+    no_data
+        The stored value of pixels that take no part; by default the one a GeoTIFF states.
+    window
+        The width in pixels over which texture is pooled, rounded to 16, 32, 64 or 128, or that
+        of the squares which `model` classifies. By default it is chosen from the image.
+    memory
+        Megabytes for the tiles in progress.
+    seed
+        The same seed gives the same map, for any `memory` and `n_jobs`.
+    n_jobs
+        Threads; by default every core.
+    progress
+        Whether to show progress bars; by default not.
+    """
+    if sum(way is not None for way in (regions, scribbles, model)) != 1:
+        raise ParameterError("give exactly one of regions, scribbles and model")
+    regions = conform("regions", regions, _Regions | None)
+    window = conform("window", window, _Width | None)
+    no_data = conform("no_data", no_data, float | None)
+    memory, seed = conform("memory", memory, Count), conform("seed", seed, Seed)
+    pooling = window and min(WINDOWS, key=lambda width: abs(np.log(width / window)))
+    classifier = None if model is None else _classifier(model)
+
+    with running(n_jobs, progress):
+        scene = Scene(image, no_data)
+        if classifier is not None:
+            found = ModelSeeds(scene, classifier, window)
+            mapper = Mapper(scene, found, None, seed)
+            names = dict(enumerate(map(str, classifier.classes_), 1))
+            values, window = found.values, found.side
+        elif scribbles is not None:
+            strokes = Scribbles(scribbles, scene.shape)
+            mapper = Mapper(scene, strokes, pooling, seed)
+            names = dict(zip(strokes.values, strokes.names, strict=True))
+            values, window = strokes.values, mapper.window
+        else:
+            assert regions is not None
+            mapper = Mapper(scene, regions, pooling, seed)
+            values, window = list(range(1, regions + 1)), mapper.window
+            names = {value: f"region {value}" for value in values}
+        labels, confidence, counts = _label_tiles(
+            scene, mapper, values, memory, scribbles is not None
+        )
+
+    if regions is not None and (present := np.count_nonzero(counts)) < regions:
+        warnings.warn(f"only {present} of the {regions} regions were found", stacklevel=2)
+    areas = dict.fromkeys(names, 0) | dict(zip(values, counts.tolist(), strict=True))
+    return Segmentation(names, areas, window, labels, confidence, scene, mapper.black_and_white)
+
+
+def _classifier(model: object) -> TextureClassifier:
+    if isinstance(model, str | os.PathLike):
+        return load(model)
+    if not isinstance(model, TextureClassifier):
+        raise ParameterError(f"model must be a TextureClassifier or a path, not {model!r}")
+    return model
+
+
+def _label_tiles(
+    scene: Scene, mapper: Mapper, values: list[int], memory: int, keep_seeds: bool
+) -> tuple[Store, Store, Int64]:
+    """The label image, the confidence, and each class's area."""
+    lookup = np.array([0, *values], np.min_scalar_type(max(values)))
+    is_small = np.prod(scene.shape) * (lookup.itemsize + 1) <= memory * 1e6 / 20
+    labels, confidence = (
+        np.zeros(scene.shape, dtype) if is_small else DiskArray.temporary(scene.shape, dtype)
+        for dtype in (lookup.dtype, np.uint8)
+    )
+
+    def label(tile: Window) -> Int64:
+        classes, confidence[tile] = mapper.label(tile, keep_seeds)
+        labels[tile] = lookup[classes]
+        return np.bincount(classes.ravel(), minlength=len(lookup))[1:]
+
+    tiles, threads = plan_tiles(scene.shape, mapper.labeller, memory)
+    with running(threads):
+        return labels, confidence, np.sum(list(stream(label, tiles, "Labelling")), axis=0)
