@@ -38,7 +38,7 @@ class KeypointSIFT(Descriptor):
         sift = cv2.SIFT.create(self.max_keypoints, enable_precise_upscale=True)
         keypoints, values = sift.detectAndCompute(grey, None)
         if not keypoints:
-            grid = regular_grid(np.ones(grey.shape, bool))[:, ::-1].astype(np.float32)
+            grid = regular_grid(np.ones(grey.shape, bool))[:, ::-1].tolist()
             keypoints, values = sift.compute(grey, cv2.KeyPoint.convert(grid, _GRID_DIAMETER))
         centres = np.rint(cv2.KeyPoint.convert(keypoints))[:, ::-1]
         positions = np.clip(centres, 0, np.array(grey.shape) - 1).astype(np.int32)

@@ -37,7 +37,7 @@ class RegionDescriptor(Stage):
     name: ClassVar[str]
     dims: ClassVar[int]
 
-    radius: PatchRadius = 3.0
+    radius: PatchRadius = 6.0
     width: PatchWidth = 41
 
     def describe(self, space: ScaleSpace, regions: Ellipses) -> Float32:

@@ -39,7 +39,7 @@ def lazebnik(
     first_scale: FirstScale = 1.0,
     n_scales: ScaleCount = 15,
     max_regions: Count = 1000,
-    radius: PatchRadius = 3.0,
+    radius: PatchRadius = 6.0,
     n_centres: CentreCount = 40,
 ) -> Extractor:
     """Signatures of affine regions, by earth mover's distance (Lazebnik et al. 2005)."""
@@ -58,7 +58,7 @@ def zhang(
     first_scale: FirstScale = 1.0,
     n_scales: ScaleCount = 15,
     max_regions: Count = 1000,
-    radius: PatchRadius = 3.0,
+    radius: PatchRadius = 6.0,
     pooling: Literal["histogram", "signature"] = "histogram",
     n_textons: Size = 10,
     n_centres: CentreCount = 40,
