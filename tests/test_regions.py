@@ -129,6 +129,8 @@ def test_regions_are_centred_in_the_mask_however_thin(tile):
         centres = np.rint(HarrisCorners().detect(ScaleSpace(tile), mask).centres).astype(int)
         assert len(centres) > 10
         assert mask[tuple(centres.T)].all()
+    with pytest.raises(ImageError, match="mask"):
+        HarrisCorners().detect(ScaleSpace(tile), mask[1:])
 
 
 def test_keypoints_are_given_as_row_and_column():
@@ -175,6 +177,8 @@ def test_awkward_images_give_finite_scores_or_a_named_error(model):
     else:
         with pytest.raises(ImageError, match="too small"):
             model.predict([photo[:7, :50]])
+        with pytest.raises(ImageError, match="the image: a side is longer"):
+            model.predict([np.tile(photo[:8], (1, 64))])
 
 
 def test_pixels_outside_the_mask_do_not_matter(model):

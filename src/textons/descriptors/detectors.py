@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from msgspec import Meta
 
+from textons._core.errors import ImageError
 from textons._core.stage import Stage
 from textons._core.types import Bools, Count, Float32, Float64
 from textons.descriptors.affine import DERIVATIVE_SCALE, adapt_shapes
@@ -40,6 +41,8 @@ class Detector(Stage):
     def detect(self, space: ScaleSpace, mask: Bools | None = None) -> Ellipses:
         """The regions centred inside the mask, strongest first."""
         self.check_parameters()
+        if mask is not None and (mask.shape != space.shape or mask.dtype != bool):
+            raise ImageError(f"the mask must be a Boolean array of {space.shape}, like the image")
         scales = self.first_scale * _SCALE_STEP ** np.arange(self.n_scales)
         found = np.concatenate([self._at_scale(space, scale) for scale in scales.tolist()])
         if mask is not None:

@@ -11,7 +11,7 @@ from textons._core.types import Bools, Float32, Float64, Int64
 # An octave is smoothed to this width, in its own pixels, before it is halved.
 _HALVING_BLUR = 1.6
 # OpenCV resamples images, and to maps, whose sides are below 2¹⁵.
-LONGEST_SIDE = 32_000
+_LONGEST_SIDE = 32_000
 _PATCHES_AT_ONCE = 128
 
 
@@ -60,8 +60,10 @@ class ScaleSpace:
     """A Gaussian pyramid of a grey image, built as far as it is used. Edges are mirrored."""
 
     def __init__(self, pixels: Float32) -> None:
-        if pixels.ndim != 2 or not pixels.size or max(pixels.shape) > LONGEST_SIDE:
+        if pixels.ndim != 2 or not pixels.size:
             raise ImageError(f"regions cannot be found in an array of {pixels.shape}")
+        if max(pixels.shape) > _LONGEST_SIDE:
+            raise ImageError(f"a side is longer than {_LONGEST_SIDE} pixels; cut it into pieces")
         self.shape = pixels.shape
         self._octaves = [Octave(np.ascontiguousarray(pixels, np.float32), np.zeros(2), 1, 0.0)]
         self._laplacians: dict[tuple[int, float], Float32] = {}
