@@ -83,17 +83,29 @@ def test_a_leader_is_the_largest_coefficient_around_and_beneath_it():
     assert leaders[2][4, 7] == max(beneath)
 
 
-def test_wavelet_spectra_ignore_gain_and_change_little_under_rotation():
+@pytest.mark.parametrize("binning", ["logarithmic", "peak"])
+def test_wavelet_spectra_ignore_gain_and_change_little_under_rotation(binning):
+    extractor = WaveletSpectrum(binning=binning)
     photos = skimage.data.brick()[:200, :200], skimage.data.grass()[:200, :200]
-    spectrum, other = (vector(WaveletSpectrum(), photo) for photo in photos)
+    spectrum, other = (vector(extractor, photo) for photo in photos)
     assert spectrum.shape == (338,)
-    np.testing.assert_allclose(vector(WaveletSpectrum(), photos[0] / 510), spectrum, atol=0.02)
-    turned = vector(WaveletSpectrum(), np.rot90(photos[0]))
+    np.testing.assert_allclose(vector(extractor, photos[0] / 510), spectrum, atol=0.02)
+    turned = vector(extractor, np.rot90(photos[0]))
     assert np.linalg.norm(turned - spectrum) < np.linalg.norm(other - spectrum) / 4
 
 
-def test_a_constant_image_has_no_wavelet_detail():
-    spectra = vector(WaveletSpectrum(), np.full((136, 150), 0.7)).reshape(13, 26)
+def test_logarithmic_sets_are_steps_of_magnitude_relative_to_the_deviation():
+    # The diagonal details of a chequerboard are twice its deviation, and 26·8/9 rounds down to 23.
+    board = np.indices((136, 136)).sum(axis=0) % 2 * 0.2 + 0.5
+    extractor = WaveletSpectrum(n_angles=1)
+    named = dict(zip(extractor.column_names(), vector(extractor, board), strict=True))
+    assert named["wmfs_level1_diagonal_23"] == pytest.approx(2, abs=0.03)
+    assert named["wmfs_level1_horizontal_0"] == pytest.approx(2, abs=0.03)
+
+
+@pytest.mark.parametrize("binning", ["logarithmic", "peak"])
+def test_a_constant_image_has_no_wavelet_detail(binning):
+    spectra = vector(WaveletSpectrum(binning=binning), np.full((136, 150), 0.7)).reshape(13, 26)
     np.testing.assert_allclose(spectra[1:], [2 * (np.arange(26) == 0)] * 12, atol=1e-6)
 
 

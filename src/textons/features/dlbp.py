@@ -11,7 +11,7 @@ from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
 from textons._core.parallel import spread
 from textons._core.stage import fitted
-from textons._core.types import Float32, Int64
+from textons._core.types import Int64
 from textons.classifiers.distances import ChiSquare
 from textons.descriptors.convolution import FilterBank
 from textons.descriptors.patterns import MOST_CODE_POINTS, Ring
@@ -63,10 +63,19 @@ class DominantLBP(RingHistograms):
     def ring_columns(self, ring: Ring) -> tuple[str, ...]:
         return tuple(f"rank{rank + 1}" for rank in range(self.kept_[self.rings.index(ring)]))
 
-    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
-        kept = self.kept_[self.rings.index(ring)]
-        shares = as_histogram(self._falling_counts(picture, ring))[:, :kept]
-        return np.pad(shares, ((0, 0), (0, kept - shares.shape[1])))
+    def extract(self, picture: Picture) -> Features:
+        return self.extract_each([self], picture)[0]
+
+    @classmethod
+    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
+        most = np.max([fit.kept_ for fit in fits], axis=0)
+        shares = [np.zeros((1, kept), np.float32) for kept in most]
+        for row, ring in zip(shares, fits[0].rings, strict=True):
+            found = as_histogram(fits[0]._falling_counts(picture, ring))[:, : row.size]
+            row[:, : found.size] = found
+        return [
+            [row[:, :kept] for row, kept in zip(shares, fit.kept_, strict=True)] for fit in fits
+        ]
 
     def check_state(self) -> None:
         self.check_parameters()

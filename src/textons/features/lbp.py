@@ -44,7 +44,7 @@ class RingHistograms(Extractor):
 
     `points` and `radius` are numbers or sequences. Sequences are paired in order, and a single
     value serves every ring. Without `points`, a ring has 8 for each pixel of radius, up to 24.
-    A subclass gives `prefix`, `ring_columns` and `ring_row`.
+    A subclass gives `prefix`, `ring_columns`, and `ring_row` or its own `extract`.
     """
 
     points: PointCount | PointCounts = ()
@@ -162,15 +162,24 @@ class LBPVariance(RingHistograms):
     def ring_columns(self, ring: Ring) -> tuple[str, ...]:
         return joint_names(_code_names(ring), [f"v{level}" for level in range(self.bins)])
 
-    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
-        def code(pixels: Float32) -> Float32:
-            variances = ring.variances(pixels)
-            levels = np.zeros(variances.shape, np.uint8)
-            for edge in self.edges_[self.rings.index(ring)]:
-                levels += (variances > edge).view(np.uint8)
-            return ring.signs(pixels) * np.float32(self.bins) + levels
+    def extract(self, picture: Picture) -> Features:
+        return self.extract_each([self], picture)[0]
 
-        return as_histogram(self.count_codes(picture, ring, code, (ring.points + 2) * self.bins))
+    @classmethod
+    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
+        first, by_ring = fits[0], []
+        for index, ring in enumerate(first.rings):
+            counts = np.zeros((len(fits), (ring.points + 2) * first.bins), np.int64)
+            for pixels, inside in first.ring_tiles(picture, ring):
+                codes = ring.signs(pixels).astype(np.uint16) * np.uint16(first.bins)
+                variances = np.ascontiguousarray(ring.variances(pixels))
+                for fit, joint in zip(fits, counts, strict=True):
+                    levels = np.zeros(variances.shape, np.uint8)
+                    for edge in fit.edges_[index]:
+                        levels += (variances > edge).view(np.uint8)
+                    add_counts(joint, codes + levels, inside)
+            by_ring.append(map(as_histogram, counts))
+        return [list(rows) for rows in zip(*by_ring, strict=True)]
 
     def check_state(self) -> None:
         if self.edges_.shape != (len(self.rings), self.bins - 1):

@@ -1,38 +1,42 @@
 """The wavelet multifractal spectrum (Xu, Yang, Ling and Ji 2010)."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import cv2
 import numpy as np
 from msgspec import Meta
 
 from textons._core.blocks import Block, Features
-from textons._core.types import Bools, Float32, Float64
+from textons._core.types import Float64
 from textons.classifiers.distances import SquaredEuclidean
 from textons.descriptors.wavelets import wavelet_leaders, wavelet_transform
 from textons.features.base import Extractor
 from textons.features.counting import counted, grey_region, joint_names, mask_too_thin
 from textons.features.mfs import SHORTEST_MAP, UNLABELLED, SpectrumBins, box_dimensions
-from textons.features.views import Region
+from textons.features.views import Region, standardised
 from textons.io.picture import Picture
 
 AngleCount: TypeAlias = Annotated[int, Meta(ge=1, le=180)]
 WaveletLevels: TypeAlias = Annotated[int, Meta(ge=1, le=6)]
+Binning: TypeAlias = Literal["logarithmic", "peak"]
 
 # Filtering a constant leaves rounding noise below this share of it, which is not texture.
 _NOISE = 2e-6
+_FAINTEST, _OCTAVES = 2.0**-8, 9
 
 
 class WaveletSpectrum(Extractor):
     """Box dimensions of wavelet magnitudes and leaders, averaged over `n_angles` rotations.
 
     Only the central square that every rotation fills is used. The approximation, each detail band
-    and each level's leaders are cut into `bins` equal steps from 0 to their maximum.
+    and each level's leaders are cut into `bins` sets: `logarithmic` steps from 2⁻⁸ to 2 times the
+    square's deviation, or equal steps from 0 to each map's own `peak`.
     """
 
     n_angles: AngleCount = 8
     levels: WaveletLevels = 3
     bins: SpectrumBins = 26
+    binning: Binning = "logarithmic"
 
     @property
     def minimum_side(self) -> int:
@@ -72,19 +76,24 @@ class WaveletSpectrum(Extractor):
         return Region(pixels, mask > 0)
 
     def _spectrum(self, square: Region) -> Float64:
+        if self.binning == "logarithmic":
+            (square,) = standardised([square])
         approximation, details = wavelet_transform(square.pixels, self.levels)
         maps = [approximation, *(band for bands in details for band in bands)]
-        maps += wavelet_leaders(details)
         noise = _NOISE * float(np.abs(approximation).max())
-        return np.concatenate([self._dimensions(np.abs(each), square.mask, noise) for each in maps])
-
-    def _dimensions(self, magnitudes: Float32, mask: Bools | None, noise: float) -> Float64:
-        if mask is not None:
-            step = len(mask) // len(magnitudes)
-            mask = mask[step // 2 :: step, step // 2 :: step]
-        peak = float(counted(magnitudes, mask).max(initial=0))
-        gain = self.bins / peak if peak > max(noise, 1e-30) else 0.0
-        labels = np.minimum(magnitudes * gain, self.bins - 1).astype(np.uint8)
-        if mask is not None:
-            labels[~mask] = UNLABELLED
-        return box_dimensions(labels, self.bins)
+        spectra = []
+        for magnitudes in map(np.abs, maps + wavelet_leaders(details)):
+            step = len(square.pixels) // len(magnitudes)
+            centres = slice(step // 2, None, step)
+            inside = square.crop(centres, centres).mask
+            if self.binning == "logarithmic":
+                # Dividing by the step undoes the transform's gain of 2 a level.
+                shares = np.log2(np.maximum(magnitudes / (step * _FAINTEST), 1)) / _OCTAVES
+            else:
+                peak = float(counted(magnitudes, inside).max(initial=0))
+                shares = magnitudes * (1 / peak if peak > max(noise, 1e-30) else 0.0)
+            labels = np.minimum(shares * self.bins, self.bins - 1).astype(np.uint8)
+            if inside is not None:
+                labels[~inside] = UNLABELLED
+            spectra.append(box_dimensions(labels, self.bins))
+        return np.concatenate(spectra)

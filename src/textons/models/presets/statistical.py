@@ -24,7 +24,7 @@ from textons.features.mfs import (
     MultifractalSpectrum,
     SpectrumBins,
 )
-from textons.features.wmfs import AngleCount, WaveletLevels, WaveletSpectrum
+from textons.features.wmfs import AngleCount, Binning, WaveletLevels, WaveletSpectrum
 from textons.models.presets.method import Method
 
 
@@ -67,9 +67,14 @@ def mfs(
     return MultifractalSpectrum(measures, bins, radius)
 
 
-def wmfs(n_angles: AngleCount = 8, levels: WaveletLevels = 3, bins: SpectrumBins = 26) -> Extractor:
+def wmfs(
+    n_angles: AngleCount = 8,
+    levels: WaveletLevels = 3,
+    bins: SpectrumBins = 26,
+    binning: Binning = "logarithmic",
+) -> Extractor:
     """Multifractal spectra of wavelet coefficients and leaders (Xu et al. 2010)."""
-    return WaveletSpectrum(n_angles, levels, bins)
+    return WaveletSpectrum(n_angles, levels, bins, binning)
 
 
 def bif(
