@@ -1,5 +1,14 @@
-"""Comparison methods."""
+"""Methods for aligned palm crops."""
 
+from textons.classifiers import NearestNeighbour
+from textons.features import Extractor
+from textons.features.competitive_code import CompetitiveCode, Shift
 from textons.models.presets.method import Method
 
-METHODS: tuple[Method, ...] = ()
+
+def compcode(max_shift: Shift = 2) -> Extractor:
+    """Line directions of an aligned palm, compared under shifts (Kong and Zhang 2004)."""
+    return CompetitiveCode(max_shift)
+
+
+METHODS = (Method("compcode", compcode, NearestNeighbour()),)

@@ -1,0 +1,136 @@
+"""Measure the default matcher on palms: python benchmarks/biometrics.py MANIFEST [PART...]
+
+The parts are accuracy, approximations and speed. MANIFEST has subject, trait and session columns.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from speed import best_times
+
+from textons._core.parallel import running
+from textons.tasks.biometrics import Matcher, cut_region, load_matcher
+from textons.tasks.biometrics.enrolled import SHORTLIST, Enrolled
+from textons.tasks.biometrics.evaluation import first_visit, half_of_the_people
+from textons.tasks.biometrics.experiments import Experiments
+from textons.tasks.biometrics.performance import performance
+from textons.tasks.biometrics.samples import as_samples
+
+RATE = 0.001
+SEARCH_RATE = 0.01
+GALLERY = 100_000
+
+
+def fitted(samples, method, seed, cache):
+    """A matcher that was fitted on half of the people, and those people's images."""
+    fitting = half_of_the_people(samples, seed)
+    path = cache and cache / f"{method}-{seed}.matcher"
+    if path and path.exists():
+        return load_matcher(path), fitting
+    matcher = Matcher(method, seed=seed).fit(samples[fitting])
+    if path:
+        matcher.save(path)
+    return matcher, fitting
+
+
+def first_images(samples):
+    return np.isin(np.arange(len(samples)), np.unique(samples.numbers().hands, True)[1])
+
+
+def accuracy(samples, cache):
+    figures, searches = defaultdict(list), defaultdict(list)
+    for seed in range(5):
+        for method in ("default", "compcode"):
+            matcher, fitting = fitted(samples, method, seed, cache)
+            tested = samples[~fitting]
+            enrolled = first_visit(tested)[0]
+            experiments = Experiments(matcher, tested, RATE)
+            trials = dict(experiments.identities(enrolled, ~enrolled, "subject+trait"))
+            if method == "default":
+                trials |= experiments.fusion(enrolled, ~enrolled)
+                alone = experiments.fusion(first_images(tested), ~enrolled)
+                trials |= {f"{name}, first image enrolled": each for name, each in alone}
+                # With its own column left out, every probe is a stranger to the other people.
+                share = SEARCH_RATE / (len(set(tested.subjects)) - 1)
+                experiments.rate = share
+                for name, each in experiments.fusion(enrolled, ~enrolled):
+                    accepted = each.scores > each.thresholds
+                    own = accepted[np.arange(len(accepted)), each.truths]
+                    searches[name].append([np.mean(accepted.sum(axis=1) > own), np.mean(~own)])
+            for name, each in trials.items():
+                found = performance(name, each)
+                figures[method, name].append(
+                    [found.rank1, found.eer, found.false_match_rate, found.false_non_match_rate]
+                )
+    print("| Matcher | Test | Rank 1 % | EER % | FMR % | FNMR % | Worst FMR % |")
+    for (method, name), rows in figures.items():
+        means = " | ".join(f"{100 * value:.3f}" for value in np.mean(rows, axis=0))
+        print(f"| {method} | {name} | {means} | {100 * np.max(rows, axis=0)[2]:.3f} |")
+    for name, rows in searches.items():
+        matched, missed = np.mean(rows, axis=0)
+        print(f"Search by {name} at {SEARCH_RATE:.0%}: {matched:.2%} false, {missed:.2%} missed")
+
+
+def approximations(samples, cache):
+    """Rank 1 with and without the shortlist and the rounding, on the first split."""
+    matcher, fitting = fitted(samples, "default", 0, cache)
+    (comparer,), who = matcher.comparers_, samples.numbers()
+    crops = (cut_region(image, "whole") for image in samples.images)
+    vectors = np.array(
+        [[cue.extractor_.vector(crop) for cue in comparer.cues_] for crop in crops], object
+    )
+    rows = [np.stack(column) for column in vectors.T]
+    packed = [cue.pack(own) for cue, own in zip(comparer.cues_, rows, strict=True)]
+    known = np.flatnonzero(first_images(samples) & ~fitting)
+    probes = np.flatnonzero(~first_visit(samples)[0] & ~fitting)
+    # Each image of the fitted people stands for one more person.
+    gallery = np.concatenate([known, np.flatnonzero(fitting)])
+    names = [f"{row:09}" for row in gallery]
+    enrolled = Enrolled(
+        matcher, names, [""] * len(names), list(map(bytes, np.hstack(packed)[gallery]))
+    )
+    for size in (len(gallery), len(gallery) * SHORTLIST // GALLERY):
+        attempts = ({"": [part[[probe]] for part in packed]} for probe in probes)
+        best = [int(enrolled.search(attempt, RATE, 1, size)[0].subject) for attempt in attempts]
+        right = np.mean(who.hands[best] == who.hands[probes])
+        print(f"Shortlist of {size} in {len(gallery)}: rank 1 {right:.2%}")
+    unit = comparer.cues_[0].normalise(rows[0])
+    lines = comparer.cues_[1].pairwise(packed[1][probes], packed[1][gallery])
+    scores = np.tensordot(comparer.weights_, [unit[probes] @ unit[gallery].T, lines], 1)
+    right = np.mean(who.hands[gallery[scores.argmax(axis=1)]] == who.hands[probes])
+    print(f"Without rounding or shortlist: rank 1 {right:.2%}")
+
+
+def speed(samples, cache):
+    matcher = fitted(samples, "default", 0, cache)[0]
+    templates = matcher.templates(samples.images[::20], [""] * len(samples.images[::20]))
+    repeated = [templates[row % len(templates)] for row in range(GALLERY)]
+    enrolled = Enrolled(matcher, list(map(str, range(GALLERY))), [""] * GALLERY, repeated)
+    comparer, matrix = matcher.comparers_[0], np.ones((GALLERY, 1024), np.float32)
+    attempt = {"": comparer.stack(templates[:1])}
+    search, product, describe = best_times(
+        [
+            lambda: enrolled.search(attempt, RATE, 5),
+            lambda: matrix @ matrix[0],
+            lambda: comparer.template(samples.images[0]),
+        ]
+    )
+    print(
+        f"Templates of {comparer.size} bytes, {describe * 1e3:.1f} ms from a file. One probe in "
+        f"{GALLERY}: {search * 1e3:.1f} ms, {search / product:.2f}x the {product * 1e3:.1f} ms of "
+        "the matrix-vector product"
+    )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, approximations, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest")
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--cache", type=Path, help="a folder in which to keep the fitted matchers")
+    arguments = parser.parse_args()
+    with running(jobs=1):
+        for name in arguments.parts:
+            parts[name](as_samples(arguments.manifest), arguments.cache)

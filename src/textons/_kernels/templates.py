@@ -1,0 +1,62 @@
+"""Comparisons of compact templates: shifted bit planes, and signed bytes."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from textons._core.jit import kernel
+from textons._core.types import Float32
+
+#: A plane of 32x32 bits, two rows to a word.
+WORDS = 16
+_ROWS_IN_CACHE = 64
+
+
+def _population_count(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+_ones = intrinsic(_population_count)
+
+
+@kernel
+def shifted_hamming(shifted: NDArray[np.uint64], references: NDArray[np.uint64]) -> Float32:
+    """Each reference's least share of differing bits over one probe's `shifted` copies.
+
+    A row holds three planes of bits and then the plane of valid cells. The share is 1 where no
+    cell is valid in both.
+    """
+    distances = np.empty(len(references), np.float32)
+    for row in range(len(references)):
+        reference, least = references[row], np.float32(1)
+        for shift in range(len(shifted)):
+            probe, counts = shifted[shift], np.uint64(0)
+            for at in range(len(probe) // 4):
+                valid = probe[3 * WORDS + at] & reference[3 * WORDS + at]
+                # Both counts share one word, so that one sum across the vector gives both.
+                counts += _ones(valid) << np.uint64(32)
+                for plane in range(3):
+                    word = plane * WORDS + at
+                    counts += _ones((probe[word] ^ reference[word]) & valid)
+            cells = np.int32(counts >> np.uint64(32))
+            if cells:
+                least = min(least, np.float32(np.int32(counts)) / np.float32(3 * cells))
+        distances[row] = least
+    return distances
+
+
+@kernel
+def byte_products(probes: NDArray[np.int8], references: NDArray[np.int8]) -> Float32:
+    """The dot products of all pairs of rows, summed exactly."""
+    products = np.empty((len(probes), len(references)), np.float32)
+    for first in range(0, len(references), _ROWS_IN_CACHE):
+        for i in range(len(probes)):
+            for j in range(first, min(first + _ROWS_IN_CACHE, len(references))):
+                probe, reference, total = probes[i], references[j], np.int32(0)
+                for at in range(len(probe)):
+                    # Without the cast, Numba would widen the sum to 64 bits.
+                    total = np.int32(total + probe[at] * reference[at])
+                products[i, j] = total
+    return products

@@ -1,0 +1,151 @@
+"""The commands that keep and search a gallery."""
+
+import dataclasses
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+from textons.cli.biometric.options import json_option, rate_option, trait_option, traits_of
+from textons.cli.options import run_options
+from textons.cli.tables import echo_table
+
+if TYPE_CHECKING:
+    from textons.tasks.biometrics import Decision
+
+
+@click.command()
+@click.argument("gallery")
+@click.argument("data")
+@click.option(
+    "--matcher", metavar="MATCHER", help="Needed to start a gallery, which then holds it."
+)
+@trait_option
+@run_options
+def enrol(gallery: str, data: str, matcher: str | None, trait: str | None) -> None:
+    """Add people to a gallery: all of DATA, or nothing.
+
+    DATA is a folder with one subfolder per subject, or a CSV manifest with path and subject
+    columns and optionally trait.
+    """
+    from textons import load_dataset
+    from textons.tasks.biometrics import Gallery
+
+    dataset = load_dataset(data, label="subject")
+    added = Gallery(gallery, matcher).enrol(dataset, trait)
+    repeated = f"; {len(dataset) - added} were there already" if added < len(dataset) else ""
+    click.echo(f"Enrolled {added} images of {len(set(dataset.labels))} people{repeated}")
+
+
+@click.command("list")
+@click.argument("gallery")
+@json_option
+def list_subjects(gallery: str, as_json: bool) -> None:
+    """Show who is enrolled."""
+    from textons.tasks.biometrics import Gallery
+
+    subjects = Gallery(gallery).subjects()
+    if as_json:
+        click.echo(json.dumps(subjects))
+    else:
+        rows = [[name, t or "-", str(n)] for name, own in subjects.items() for t, n in own.items()]
+        echo_table([["Subject", "Trait", "Templates"], *rows])
+
+
+@click.command()
+@click.argument("gallery")
+@click.argument("subject")
+def remove(gallery: str, subject: str) -> None:
+    """Erase a person's name and templates from the file."""
+    from textons.tasks.biometrics import Gallery
+
+    click.echo(f"Erased {Gallery(gallery).remove(subject)} templates of {subject}")
+
+
+@click.command()
+@click.argument("gallery")
+@click.argument("images", nargs=-1, required=True)
+@trait_option
+@click.option("--top", metavar="N", type=click.IntRange(1), default=5, help="Candidates to rank.")
+@rate_option
+@json_option
+@run_options
+def identify(
+    gallery: str,
+    images: tuple[str, ...],
+    trait: str | None,
+    top: int,
+    false_match_rate: float | None,
+    as_json: bool,
+) -> None:
+    """Search a gallery for one person: ranked candidates, or "no match".
+
+    IMAGES, any mix of files, folders and manifests, are one attempt by one person. The rate is
+    that at which a stranger matches anyone in the gallery.
+    """
+    from textons.io.datasets import find_images
+    from textons.tasks.biometrics import Gallery
+
+    attempt = find_images(images)
+    found = Gallery(gallery).identify(
+        attempt.images, traits_of(attempt, trait), top, false_match_rate
+    )
+    if as_json:
+        click.echo(json.dumps(dataclasses.asdict(found)))
+    elif found.subject is None:
+        click.echo("no match")
+    else:
+        rows = [
+            [
+                c.subject,
+                str(rank),
+                f"{c.score:.2f}",
+                f"{c.threshold:.2f}",
+                "yes" if c.match else "no",
+            ]
+            for rank, c in enumerate(found.candidates, 1)
+        ]
+        echo_table([["Subject", "Rank", "Score", "Threshold", "Match"], *rows])
+        click.echo(f"Whole search: {_rate_text(found.candidates[0])}")
+
+
+@click.command()
+@click.argument("gallery")
+@click.argument("subject")
+@click.argument("images", nargs=-1, required=True)
+@trait_option
+@rate_option
+@json_option
+@run_options
+def verify(
+    gallery: str,
+    subject: str,
+    images: tuple[str, ...],
+    trait: str | None,
+    false_match_rate: float | None,
+    as_json: bool,
+) -> None:
+    """Decide whether images show SUBJECT: "match" or "no match".
+
+    IMAGES, any mix of files, folders and manifests, are one attempt by one person. The exit
+    status is 0 for either decision, so a script must read the output.
+    """
+    from textons.io.datasets import find_images
+    from textons.tasks.biometrics import Gallery
+
+    attempt = find_images(images)
+    decision = Gallery(gallery).verify(
+        subject, attempt.images, traits_of(attempt, trait), false_match_rate
+    )
+    if as_json:
+        click.echo(json.dumps(dataclasses.asdict(decision)))
+    else:
+        click.echo(
+            f"{'match' if decision.match else 'no match'}: score {decision.score:.2f}, "
+            f"threshold {decision.threshold:.2f}, {_rate_text(decision)}"
+        )
+
+
+def _rate_text(decision: "Decision") -> str:
+    remark = " (extrapolated beyond the calibration)" if decision.extrapolated else ""
+    return f"false match rate {decision.false_match_rate:.3g}{remark}"

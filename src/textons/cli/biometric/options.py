@@ -1,0 +1,64 @@
+"""Options and arguments that the biometric commands share."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from textons.cli.options import Command, seed_option, settings_option
+
+if TYPE_CHECKING:
+    from textons.io.datasets import Dataset
+
+
+def _by_trait(
+    _: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> str | dict[str, str]:
+    """NAME is for every trait, and TRAIT=NAME for one."""
+    pairs = [(trait or "*", name) for trait, _, name in (v.rpartition("=") for v in values)]
+    if len(chosen := dict(pairs)) < len(pairs):
+        raise click.BadParameter("give one value for all traits, and at most one for each")
+    if option.name == "region" and set(chosen.values()) - {"whole", "centre", "hand"}:
+        raise click.BadParameter("choose from: whole, centre, hand")
+    return chosen["*"] if list(chosen) == ["*"] else chosen
+
+
+def matcher_options(command: Command) -> Command:
+    """Add the parameters of `Matcher`."""
+    method = click.option(
+        "--method",
+        metavar="[TRAIT=]NAME",
+        multiple=True,
+        default=["default"],
+        callback=_by_trait,
+        help="default, compcode or a texture method. May repeat, for different traits.",
+    )
+    region = click.option(
+        "--region",
+        metavar="[TRAIT=]NAME",
+        multiple=True,
+        default=["whole"],
+        callback=_by_trait,
+        help="whole, centre (half of each side) or hand (found in a photo).  [default: whole]",
+    )
+    classifier = click.option(
+        "--classifier",
+        type=click.Choice(["nearest", "subspace"]),
+        help="The rule for texture methods.",
+    )
+    return method(region(classifier(settings_option(seed_option(command)))))
+
+
+trait_option = click.option("--trait", metavar="NAME", help="The trait of all the images.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
+rate_option = click.option(
+    "--false-match-rate",
+    metavar="R",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="The chance that a stranger matches.  [default: 0.001, or the smallest supported]",
+)
+
+
+def traits_of(images: "Dataset", trait: str | None) -> str | Iterable[str] | None:
+    """The trait that was typed, or else those in the manifests."""
+    return trait or images.columns.get("trait")

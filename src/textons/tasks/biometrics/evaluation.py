@@ -1,0 +1,150 @@
+"""Measuring a matcher: enrol from one visit, and probe from the others."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from textons._core.errors import DataError, ParameterError
+from textons._core.parallel import running
+from textons._core.stage import conform
+from textons._core.types import Bools
+from textons.classifiers.base import group_rows
+from textons.tasks.biometrics.crossfit import FOLDS
+from textons.tasks.biometrics.experiments import Experiments, Identity
+from textons.tasks.biometrics.matcher import Matcher
+from textons.tasks.biometrics.performance import Performance, performance
+from textons.tasks.biometrics.samples import Data, Samples, as_samples
+from textons.tasks.duplicates import find_duplicates
+
+_LEAST_TESTED = 2
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The figures, with what they rest on. `notes` says in words what limits them."""
+
+    protocol: Literal["unseen people", "closed set"]
+    fitted_people: int
+    tested_people: int
+    across_visits: bool
+    requested_false_match_rate: float | None
+    trait_weights: dict[str, float]
+    notes: list[str]
+    results: list[Performance]
+
+
+def evaluate(
+    data: Data,
+    matcher: Matcher | None = None,
+    *,
+    traits: Sequence[str] | None = None,
+    identity: Identity = "subject+trait",
+    fuse: bool = False,
+    false_match_rate: float | None = None,
+) -> Evaluation:
+    """Fit a copy of `matcher` on half the people, drawn by its seed, and test it on the others.
+
+    A `closed_set` matcher is fitted on everyone's enrolled images instead.
+
+    Parameters
+    ----------
+    traits
+        Use only the images of these.
+    identity
+        Whether a class is one trait of a person, or the person with all their traits.
+    fuse
+        Also measure each trait alone, and their fusion.
+    false_match_rate
+        Where to measure both error rates; by default 0.1%, or the smallest that is supported.
+    """
+    matcher = Matcher() if matcher is None else matcher.fresh()
+    matcher.check_parameters()
+    conform("identity", identity, Identity)
+    if matcher.closed_set and false_match_rate is not None:
+        raise ParameterError("a closed set holds nobody out, so it has no false match rate to ask")
+    samples = _of_traits(as_samples(data), traits)
+    if fuse and len(set(samples.traits)) < 2:
+        raise DataError("fusion needs a manifest whose trait column names at least two traits")
+    with running(matcher.n_jobs, matcher.progress):
+        distinct = find_duplicates(samples.images).originals == np.arange(len(samples))
+        samples = samples[distinct]
+        enrolled, across_visits = first_visit(samples)
+        if matcher.closed_set:
+            fitting, testing = enrolled, np.ones_like(enrolled)
+        else:
+            testing = ~(fitting := half_of_the_people(samples, matcher.seed))
+        probing, enrolled = ~enrolled[testing], enrolled[testing]
+        if not probing.any():
+            raise DataError("no images are left to probe with: a hand needs at least two")
+        matcher.fit(samples[fitting])
+        rate = (
+            None if matcher.closed_set else matcher.checked_rate(false_match_rate, matcher.traits_)
+        )
+        experiments = Experiments(matcher, samples[testing], rate)
+        trials = list(experiments.identities(enrolled, probing, identity))
+        trials += experiments.fusion(enrolled, probing) if fuse else []
+        results = [performance(name, each, matcher.seed) for name, each in trials]
+    notes = _notes(matcher.closed_set, across_visits, int(np.count_nonzero(~distinct)))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return Evaluation(
+        "closed set" if matcher.closed_set else "unseen people",
+        len(set(samples.subjects[fitting])),
+        len(set(samples.subjects[testing])),
+        across_visits,
+        rate,
+        dict(zip(matcher.traits_, matcher.weights_.tolist(), strict=True)) if fuse else {},
+        notes,
+        results,
+    )
+
+
+def first_visit(samples: Samples) -> tuple[Bools, bool]:
+    """Which images are enrolled, and whether the others come from later visits.
+
+    If no hand came twice, the first half of each hand's images are.
+    """
+    who, enrolled = samples.numbers(), np.zeros(len(samples), np.bool_)
+    hands = group_rows(who.hands)
+    for rows in hands:
+        enrolled[rows] = who.visits[rows] == who.visits[rows].min()
+    if not enrolled.all():
+        return enrolled, True
+    for rows in hands:
+        enrolled[rows[(len(rows) + 1) // 2 :]] = False
+    return enrolled, False
+
+
+def half_of_the_people(samples: Samples, seed: int) -> Bools:
+    """The images of a random half of the people, or of as many as a fit needs."""
+    people = samples.numbers().people
+    if (count := people.max() + 1) < FOLDS + _LEAST_TESTED:
+        raise DataError(
+            f"{count} people are too few to fit on some and test on the others: "
+            f"that takes {FOLDS + _LEAST_TESTED}. Add people, or use the closed-set protocol"
+        )
+    return np.isin(people, np.random.default_rng(seed).permutation(count)[: max(count // 2, FOLDS)])
+
+
+def _of_traits(samples: Samples, traits: Sequence[str] | None) -> Samples:
+    if not traits:
+        return samples
+    wanted = [traits] if isinstance(traits, str) else list(traits)
+    if unknown := set(wanted) - (known := set(samples.traits.tolist())):
+        names = ", ".join(sorted(known)) or "none"
+        raise DataError(f"the data has no trait {min(unknown)!r}; it has: {names}")
+    return samples[np.isin(samples.traits, wanted)]
+
+
+def _notes(closed_set: bool, across_visits: bool, repeated: int) -> list[str]:
+    notes = {
+        "Closed set: the matcher learned from the enrolled hands, so the figures do not hold for "
+        "people enrolled later.": closed_set,
+        "Nobody has two sessions, so enrolled images and probes come from one visit. The figures "
+        "are optimistic.": not across_visits,
+        f"{repeated} images repeat an earlier picture and were left out.": repeated,
+    }
+    return [note for note, applies in notes.items() if applies]

@@ -1,0 +1,156 @@
+"""Enrolling, verifying and identifying people."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from textons._core.errors import DataError, ModelFileError, ParameterError
+from textons._core.parallel import running
+from textons._core.types import PathLike
+from textons.io.gallery_file import GalleryFile, Record
+from textons.io.outputs import check_writable
+from textons.io.picture import check_images
+from textons.tasks.biometrics.enrolled import Attempt, Decision, Enrolled
+from textons.tasks.biometrics.matcher import Matcher, load_matcher
+from textons.tasks.biometrics.samples import UNNAMED, Data, Names, as_samples, names_for
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The best-scoring subjects in order, and the first who matches: None for "no match"."""
+
+    subject: str | None
+    candidates: list[Decision]
+
+
+class Gallery:
+    """People's templates in one file, which also holds the matcher that made them.
+
+    A new gallery needs `matcher`, as a `Matcher` or its path, and is written by the first `enrol`.
+    An existing one refuses any matcher but its own.
+    """
+
+    def __init__(self, path: PathLike, matcher: Matcher | PathLike | None = None) -> None:
+        self._file = GalleryFile(path)
+        self._loaded: tuple[int, Enrolled] | None = None
+        if matcher is None:
+            if not self._file.exists():
+                raise ModelFileError(
+                    f"{path}: no such gallery; to start one, enrol someone and name a matcher"
+                )
+            self._matcher_file = self._file.matcher()
+            self.matcher = self._read_matcher(self._matcher_file)
+            return
+        given = matcher if isinstance(matcher, Matcher) else load_matcher(matcher)
+        self._matcher_file = _file_of(given)
+        # A copy, so that refitting the caller's matcher cannot mix two kinds of template.
+        self.matcher = self._read_matcher(self._matcher_file)
+        self.matcher.set_params(n_jobs=given.n_jobs, progress=given.progress)
+        if self._file.exists():
+            self._require_own(self._file.matcher())
+
+    def subjects(self) -> dict[str, dict[str, int]]:
+        """For each enrolled subject, the number of templates of each trait."""
+        found: dict[str, dict[str, int]] = {}
+        for subject, trait, count in self._file.counts() if self._file.exists() else ():
+            found.setdefault(subject, {})[trait] = count
+        return found
+
+    def enrol(self, data: Data, trait: str | None = None) -> int:
+        """Add all the images or, if any is refused, none. Returns the number of new templates.
+
+        `data` is a folder of subjects, a manifest, a `Dataset` or `Samples`. `trait` replaces the
+        traits that it names.
+        """
+        samples = as_samples(data)
+        check_writable(self._file.path)
+        traits = names_for(len(samples), trait or samples.traits, "trait").tolist()
+        templates = self.matcher.templates(samples.images, traits)
+        records = map(Record, samples.subjects.tolist(), traits, templates)
+        return self._file.add(records, self._matcher_file, self._require_own)
+
+    def remove(self, subject: str) -> int:
+        """Erase a subject from the file. Returns the number of templates erased."""
+        self._loaded = None
+        return self._file.erase(self._records_of(subject)[0].subject)
+
+    def verify(
+        self, subject: str, images: Any, traits: Names = None, false_match_rate: float | None = None
+    ) -> Decision:
+        """Decide whether the images, one attempt by one person, show `subject`.
+
+        `traits` is one trait for all the images, or one for each. The rate is by default 0.1%, or
+        the smallest that the matcher supports.
+        """
+        enrolled = self._enrolled(self._records_of(subject))
+        if not (decisions := self._search(enrolled, images, traits, false_match_rate, 1)):
+            raise DataError(f"{subject} has not enrolled any trait of these images")
+        return decisions[0]
+
+    def identify(
+        self, images: Any, traits: Names = None, top: int = 5, false_match_rate: float | None = None
+    ) -> Identification:
+        """Search everyone for the person in the images. The arguments are as for `verify`.
+
+        The rate is that at which a stranger matches anyone at all. The templates stay in memory
+        between searches, until the file changes.
+        """
+        if top < 1:
+            raise ParameterError(f"top must be at least 1, not {top}")
+        revision = self._file.revision()
+        if self._loaded is None or self._loaded[0] != revision:
+            self._loaded = revision, self._enrolled(self._file.records())
+        found = self._search(self._loaded[1], images, traits, false_match_rate, top)
+        return Identification(next((one.subject for one in found if one.match), None), found)
+
+    def _search(
+        self, enrolled: Enrolled, images: Any, names: Names, rate: float | None, top: int
+    ) -> list[Decision]:
+        sources = check_images(images)
+        traits = names_for(len(sources), names, "trait").tolist()
+        if UNNAMED in traits and any(traits):
+            raise DataError("name the trait of every image, or of none")
+        rate = self.matcher.checked_rate(rate, traits)
+        by_trait: dict[str, list[bytes]] = {}
+        for trait, template in zip(traits, self.matcher.templates(sources, traits), strict=True):
+            by_trait.setdefault(trait, []).append(template)
+        attempt: Attempt = {t: self.matcher.comparer(t).stack(own) for t, own in by_trait.items()}
+        with running(self.matcher.n_jobs):
+            return enrolled.search(attempt, rate, top)
+
+    def _records_of(self, subject: str) -> list[Record]:
+        if not (records := self._file.records(names_for(1, subject, "subject").item())):
+            raise DataError(f"{subject} is not enrolled in {self._file.path}")
+        return records
+
+    def _enrolled(self, records: list[Record]) -> Enrolled:
+        for trait, size in {(record.trait, len(record.template)) for record in records}:
+            if size != self.matcher.comparer(trait).size:
+                raise ModelFileError(f"{self._file.path}: holds another matcher's templates")
+        return Enrolled(self.matcher, *([record[part] for record in records] for part in range(3)))
+
+    def _require_own(self, stored: bytes) -> None:
+        # Saving both again sets aside how an earlier release wrote the same matcher.
+        if stored != self._matcher_file and (
+            _file_of(self._read_matcher(stored)) != _file_of(self.matcher)
+        ):
+            raise DataError(
+                f"{self._file.path} was started with another matcher, whose templates cannot be "
+                "compared with this one's; name no matcher, or start a new gallery"
+            )
+
+    def _read_matcher(self, content: bytes) -> Matcher:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "matcher")).write_bytes(content)
+            try:
+                return load_matcher(path)
+            except ModelFileError as error:
+                cause = str(error).removeprefix(f"{path}: ")
+                raise ModelFileError(f"{self._file.path}, its matcher: {cause}") from None
+
+
+def _file_of(matcher: Matcher) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        matcher.save(path := Path(folder, "matcher"))
+        return path.read_bytes()

@@ -1,0 +1,258 @@
+"""What is learned once, on people who need never be enrolled."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from textons._core.errors import DataError, ParameterError
+from textons._core.parallel import running
+from textons._core.stage import Stage, fitted, unstored
+from textons._core.types import Float64, Int64, PathLike, Seed
+from textons.classifiers.base import group_rows
+from textons.io.picture import ImageSource, check_images
+from textons.models.storage import load_stage, save_stage
+from textons.tasks.biometrics.comparer import Comparer
+from textons.tasks.biometrics.crossfit import fit_comparer
+from textons.tasks.biometrics.recipes import DEFAULT, FIXED_RULE, are_aligned, make_cues
+from textons.tasks.biometrics.regions import Crops, RegionName, for_each_image
+from textons.tasks.biometrics.samples import UNNAMED, Data, Names, Samples, as_samples, names_for
+
+#: In a mapping from traits, the key for those that are not named.
+OTHER_TRAITS = "*"
+USUAL_RATE = 0.001
+
+_MOST_HANDS = 1000
+_MOST_IMAGES = 4000
+_LEAST_PAIRS_TO_CORRELATE = 30
+
+
+class Matcher(Stage):
+    """Turns images into templates and scores them, with thresholds for given false match rates.
+
+    Parameters
+    ----------
+    method
+        "default", "compcode" or a texture method; or one for each trait, with "*" for the rest.
+    region
+        "whole", "centre" or "hand"; or one for each trait, likewise.
+    classifier
+        "nearest" or "subspace", for texture methods.
+    settings
+        Values for the settings of the methods other than "default".
+    seed
+        The same seed and images give the same matcher, for any `n_jobs`.
+    closed_set
+        Hold nobody out, for `evaluate`'s closed-set protocol. Such a matcher has no thresholds.
+    n_jobs
+        Threads; by default every core.
+    progress
+        Whether to show progress bars; by default not.
+    """
+
+    method: str | dict[str, str] = DEFAULT
+    region: RegionName | dict[str, RegionName] = "whole"
+    classifier: Literal["nearest", "subspace"] | None = None
+    settings: dict[str, Any] | None = None
+    seed: Seed = 0
+    closed_set: bool = False
+    n_jobs: int | None = unstored(None)
+    progress: bool | None = unstored(None)
+
+    traits_: list[str] = fitted()
+    comparers_: list[Comparer] = fitted()
+    #: Each trait's comparer. Traits that are matched alike share one, and their calibration.
+    comparer_numbers_: Int64 = fitted("traits")
+    weights_: Float64 = fitted("traits")
+    #: Between a stranger's scores in two traits.
+    correlations_: Float64 = fitted("traits traits")
+
+    def fit(self, data: Data) -> Self:
+        """Learn from a folder of subjects, a manifest, a `Dataset` or `Samples`."""
+        self.check_parameters()
+        samples = _bounded(as_samples(data), self.seed, self.closed_set)
+        traits = sorted(set(samples.traits.tolist()))
+        methods = _by_trait(self.method, traits, DEFAULT)
+        regions = _by_trait(self.region, traits, "whole")
+        self._check_methods(set(methods))
+        people = np.unique(samples.subjects)
+        comparers, numbers, leads = [], np.zeros(len(traits), np.int64), np.zeros(len(traits))
+        impostors = np.full((len(traits), len(people), len(people)), np.nan)
+        with running(self.n_jobs, self.progress):
+            crops = {region: Crops(samples.images, region) for region in regions}
+            own = [crops[regions[traits.index(trait)]] for trait in samples.traits]
+            for_each_image(lambda row: own[row][row].name, range(len(own)), "Checking images")
+            groups: dict[tuple[str, RegionName, bool], list[int]] = {}
+            hands = samples.numbers().hands
+            for index, (method, region) in enumerate(zip(methods, regions, strict=True)):
+                rows = np.flatnonzero(samples.traits == traits[index])
+                aligned = method != DEFAULT or are_aligned(crops[region].subset(rows), hands[rows])
+                groups.setdefault((method, region, aligned), []).append(index)
+            for (method, region, aligned), members in groups.items():
+                rows = np.flatnonzero(np.isin(samples.traits, np.take(traits, members)))
+                part, comparer = samples[rows], Comparer(method, region)
+                cues = make_cues(method, self.classifier, self.settings or {}, aligned)
+                held = fit_comparer(
+                    comparer,
+                    cues,
+                    crops[region].subset(rows),
+                    part.numbers(),
+                    self.seed,
+                    self.closed_set,
+                )
+                present = np.searchsorted(people, np.unique(part.subjects))
+                impostors[np.ix_(members, present, present)] = held.impostors
+                numbers[members], leads[members] = len(comparers), np.maximum(held.leads, 0.01)
+                comparers.append(comparer)
+        self.traits_, self.comparers_, self.comparer_numbers_ = traits, comparers, numbers
+        self.weights_, self.correlations_ = leads / leads.sum(), _correlations(impostors)
+        return self
+
+    def scores(
+        self,
+        references: Any,
+        probes: Any,
+        reference_traits: Names = None,
+        probe_traits: Names = None,
+    ) -> Float64:
+        """`(probes, references)` scores of two lists of images, in impostor deviations.
+
+        Traits are needed only if they are matched differently. Such pairs score −∞.
+        """
+        sides = []
+        for given, names in ((probes, probe_traits), (references, reference_traits)):
+            images = check_images(given)
+            traits = names_for(len(images), names, "trait").tolist()
+            sides.append((self.templates(images, traits), list(map(self.comparer, traits))))
+        scores = np.full([len(templates) for templates, _ in sides], -np.inf)
+        for comparer in self.comparers_:
+            rows = [[i for i, own in enumerate(owners) if own is comparer] for _, owners in sides]
+            if all(rows):
+                left, right = (
+                    comparer.stack([templates[row] for row in chosen])
+                    for (templates, _), chosen in zip(sides, rows, strict=True)
+                )
+                with running(self.n_jobs):
+                    scores[np.ix_(*rows)] = comparer.pair_scores(left, right)
+        return scores
+
+    def templates(self, images: Sequence[ImageSource], traits: Sequence[str]) -> list[bytes]:
+        """Each image's template. Raises one `ImageError` that names every image refused."""
+        jobs = list(zip(map(self.comparer, traits), images, strict=True))
+        with running(self.n_jobs, self.progress):
+            return for_each_image(lambda job: job[0].template(job[1]), jobs, "Describing images")
+
+    def comparer(self, trait: str) -> Comparer:
+        """How a trait is matched. A matcher that was fitted without traits takes any."""
+        check_is_fitted(self)
+        if trait in self.traits_:
+            return self.comparers_[self.comparer_numbers_[self.traits_.index(trait)]]
+        if self.traits_ == [UNNAMED] or (trait == UNNAMED and len(self.comparers_) == 1):
+            return self.comparers_[0]
+        problem = "name the images' trait" if trait == UNNAMED else f"there is no trait {trait!r}"
+        raise DataError(f"{problem}; the matcher has: {', '.join(map(repr, self.traits_))}")
+
+    def fusion(self, traits: Sequence[str]) -> tuple[Float64, Float64]:
+        """The weights and correlations of distinct traits. Unknown ones count as identical."""
+        if not set(traits) <= set(self.traits_):
+            return np.ones(len(traits)), np.ones((len(traits), len(traits)))
+        known = [self.traits_.index(trait) for trait in traits]
+        return self.weights_[known], self.correlations_[np.ix_(known, known)]
+
+    def smallest_rate(self, traits: Sequence[str] | None = None) -> float:
+        """The smallest false match rate that the calibration supports, for these traits or all."""
+        return max(self.comparer(t).impostors_.smallest_rate for t in traits or self.traits_)
+
+    def checked_rate(self, rate: float | None, traits: Sequence[str]) -> float:
+        """The rate if it is supported. None stands for 0.1%, or else the smallest that is."""
+        if self.closed_set:
+            raise ParameterError("a closed-set matcher held nobody out, so it has no thresholds")
+        smallest = self.smallest_rate(traits)
+        if rate is None:
+            if smallest > USUAL_RATE:
+                warnings.warn(
+                    f"the matcher was fitted on too few people for a false match rate of "
+                    f"{USUAL_RATE}; using {smallest:.3g}",
+                    stacklevel=3,
+                )
+            return max(USUAL_RATE, smallest)
+        if not 0 < rate < 1:
+            raise ParameterError(f"a false match rate lies between 0 and 1, unlike {rate}")
+        if rate < smallest:
+            pairs = min(self.comparer(trait).impostors_.pairs_ for trait in traits)
+            raise ParameterError(
+                f"a false match rate of {rate:g} cannot be told from {pairs} impostor pairs of "
+                f"hands; the smallest that they support is {_rounded_up(smallest):g}. "
+                "Fit the matcher on more people"
+            )
+        return rate
+
+    def save(self, path: PathLike) -> None:
+        """Write the matcher to one file, which `load_matcher` reads."""
+        check_is_fitted(self)
+        save_stage(self, path)
+
+    def check_state(self) -> None:
+        numbers = self.comparer_numbers_
+        if len(numbers) != len(self.traits_) or set(numbers) != set(range(len(self.comparers_))):
+            raise ValueError("the comparers do not match the traits")
+        if self.weights_.min() <= 0 or (self.correlations_ < np.eye(len(numbers))).any():
+            raise ValueError("the traits' weights and correlations are out of range")
+
+    def _check_methods(self, methods: set[str]) -> None:
+        for method in methods:
+            make_cues(method, self.classifier, self.settings or {})
+        if self.settings and methods == {DEFAULT}:
+            raise ParameterError("the default matcher has no settings")
+        if self.classifier == "subspace" and methods <= set(FIXED_RULE):
+            raise ParameterError(f"the {min(methods)} matcher has only the nearest rule")
+
+
+def load_matcher(path: PathLike) -> Matcher:
+    """Read a saved matcher. Nothing in the file is run. Raises `ModelFileError`."""
+    return load_stage(path, Matcher)
+
+
+def _rounded_up(rate: float) -> float:
+    """A rate to three digits, so that it is still supported when typed back."""
+    shown = float(f"{rate:.3g}")
+    return shown if shown >= rate else float(f"{shown + 10 ** (np.floor(np.log10(rate)) - 2):.3g}")
+
+
+def _by_trait(choice: str | Mapping[str, Any], traits: list[str], usual: str) -> list[Any]:
+    if isinstance(choice, str):
+        return [choice] * len(traits)
+    if unknown := choice.keys() - {*traits, OTHER_TRAITS}:
+        raise ParameterError(
+            f"the data has no trait {min(unknown)!r}; it has: {', '.join(traits) or 'none'}"
+        )
+    return [choice.get(trait, choice.get(OTHER_TRAITS, usual)) for trait in traits]
+
+
+def _bounded(samples: Samples, seed: int, whole: bool) -> Samples:
+    """The images in the order of hands and visits. Unless `whole`, a sample bounds the work."""
+    who = samples.numbers()
+    order = np.lexsort((who.visits, who.hands))
+    if whole:
+        return samples[order]
+    people = np.random.default_rng(seed).permutation(who.people.max() + 1)
+    hands_each = np.bincount(np.unique([who.people, who.hands], axis=1)[0])
+    order = order[np.isin(who.people[order], people[hands_each[people].cumsum() <= _MOST_HANDS])]
+    hands = [order[rows] for rows in group_rows(who.hands[order])]
+    most = _MOST_IMAGES // len(hands)
+    spaced = (np.linspace(0, len(rows) - 1, min(len(rows), most)).round() for rows in hands)
+    return samples[np.concatenate([r[at.astype(int)] for r, at in zip(hands, spaced, strict=True)])]
+
+
+def _correlations(impostors: Float64) -> Float64:
+    """Between the traits' scores, from 0 to 1; 1, which is safe, if too few people have both."""
+    correlations = np.ones((len(impostors), len(impostors)))
+    for first, second in combinations(range(len(impostors)), 2):
+        both = impostors[[first, second]].reshape(2, -1)
+        both = both[:, np.isfinite(both).all(axis=0)]
+        if both.shape[1] >= _LEAST_PAIRS_TO_CORRELATE and both.std(axis=1).all():
+            correlations[first, second] = correlations[second, first] = np.corrcoef(both)[0, 1]
+    return correlations.clip(0, 1)

@@ -1,0 +1,99 @@
+"""The part of a photo that is matched."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, Literal, TypeVar
+
+import cv2
+import numpy as np
+
+from textons._core.errors import ImageError
+from textons._core.parallel import spread
+from textons.features.pooled_sift import without_shading
+from textons.features.views import Region, scaled_view
+from textons.io.messages import listing
+from textons.io.picture import ImageSource, Picture, open_picture
+from textons.tasks.biometrics.hand import crop_hand
+
+RegionName = Literal["whole", "centre", "hand"]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_LEAST_SIDE = 32
+_MOST_PIXELS = 576 * 768
+_CROPS_KEPT = 512
+
+
+def cut_region(image: ImageSource, region: RegionName) -> Picture:
+    """The region in grey, shrunk if it has more pixels than 576x768.
+
+    "centre" is the middle half of each side. Raises `ImageError` if the region is blank, or if
+    "hand" finds no hand.
+    """
+    picture = open_picture(image)
+    picture.require_side(_LEAST_SIDE * (2 if region == "centre" else 1))
+    if region == "hand":
+        picture = crop_hand(picture)
+    part = Region(picture.grey, picture.mask)
+    if region == "centre":
+        part = part.crop(*(slice(side // 4, side // 4 + side // 2) for side in part.pixels.shape))
+    if part.pixels.size > _MOST_PIXELS and part.inner_area(0):
+        (part,) = scaled_view(part, (_MOST_PIXELS / part.pixels.size) ** 0.5, 0, None)
+    if _is_blank(part):
+        raise ImageError(f"{picture.name}: the picture is blank; no texture can be seen in it")
+    return Picture(np.ascontiguousarray(part.pixels), part.mask, picture.name)
+
+
+class Crops(Sequence[Picture]):
+    """The regions of many images, cut when asked for. The latest are kept."""
+
+    def __init__(self, images: Sequence[ImageSource], region: RegionName) -> None:
+        self._rows: Sequence[int] = range(len(images))
+        self._cut = lru_cache(_CROPS_KEPT)(lambda row: cut_region(images[row], region))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._cut(self._rows[index])
+
+    def subset(self, indices: Iterable[int]) -> "Crops":
+        """Some of the regions, sharing what has been cut."""
+        part = Crops((), "whole")
+        part._rows, part._cut = [self._rows[index] for index in indices], self._cut
+        return part
+
+
+def for_each_image(
+    function: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> list[Result]:
+    """`spread`, with one `ImageError` at the end that names every image that was refused."""
+
+    def attempt(item: Item) -> Result | ImageError:
+        try:
+            return function(item)
+        except ImageError as error:
+            return error
+
+    results = spread(attempt, items, label)
+    if problems := [str(result) for result in results if isinstance(result, ImageError)]:
+        raise ImageError(
+            f"{len(problems)} of {len(items)} images cannot be used:{listing(problems, 100)}"
+        )
+    return [result for result in results if not isinstance(result, ImageError)]
+
+
+def _is_blank(part: Region) -> bool:
+    """Whether it holds nothing but shading and faint sensor noise."""
+    if not part.inner_area(0):
+        return True
+    inside = slice(None) if part.mask is None else part.mask
+    detail = without_shading(part.pixels, 3)
+    # Quantiles, because the blur leaves a rim on a picture that is only a gradient.
+    fine, coarse = (
+        np.quantile(np.abs(values[inside]), 0.8)
+        for values in (detail, cv2.GaussianBlur(detail, (0, 0), 1))
+    )
+    # The blur leaves a quarter of white noise.
+    only_noise = fine < 0.03 and coarse < 0.28 * fine
+    return bool(only_noise or coarse <= 0.0015 * np.abs(part.pixels[inside]).mean())
