@@ -76,9 +76,9 @@ def test_rules_learn_from_few_images_with_blocks_and_views(rule, per_class, view
 )
 def test_held_out_scores_are_those_of_a_fit_without_the_group(rule, tolerance):
     rows, codes = histograms(12)
-    groups = np.arange(len(rows)) // 2
+    groups = np.arange(len(rows)) % 6
     held_out = rule.fresh().fit(rows, codes, groups).held_out_scores_
-    for group in (0, 7, 17):
+    for group in (0, 2, 5):
         out = groups == group
         expected = rule.fresh().fit(rows[~out], codes[~out]).class_scores(rows[out])
         assert_allclose(held_out[out], expected, atol=tolerance)

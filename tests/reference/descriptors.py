@@ -74,15 +74,20 @@ def dense_sift(image, positions, cell, oriented):
     for row, column in positions:
         turn = 0
         if oriented:
-            turn = sum(
+            pooled = sum(
                 maps[row + y * cell, column + x * cell] * np.exp(-(y * y + x * x) / 1.7)
                 for y, x in window
-            ).argmax()
+            )
+            peak = pooled.argmax()
+            curve = np.polyfit([-1, 0, 1], np.roll(pooled, 1 - peak)[:3], 2)
+            turn = round(4 * (peak - curve[1] / curve[0] / 2)) / 4
         cos, sin = np.cos(turn * np.pi / 8), np.sin(turn * np.pi / 8)
         offsets = [(x * sin + y * cos, x * cos - y * sin) for y in centres for x in centres]
         values = np.ravel(
             [
-                np.roll(maps[row + y, column + x], -turn)[::2]
+                np.interp(
+                    turn + np.arange(0, 16, 2), range(16), maps[row + y, column + x], period=16
+                )
                 for y, x in np.rint(np.round(offsets, 9)).astype(int)
             ]
         )

@@ -8,6 +8,9 @@ from textons._kernels.blocks import scratch
 from textons._kernels.simd import LANES, full, item, largest, load, maximum, sqrt, store, total
 
 ORIENTATIONS = 16
+# A patch turns in steps of a quarter of the gap between two orientations.
+_STEPS = 4
+ANGLES = _STEPS * ORIENTATIONS
 _BINS = 8
 
 
@@ -63,7 +66,7 @@ def orientation_maps(tile: Float32, cell: int, lobe: float) -> Float32:
 def dominant_orientations(
     maps: Float32, positions: Int32, offsets: Int32, weights: Float32
 ) -> Int32:
-    """At each position, the map whose weighted sum over `offsets` is largest."""
+    """At each position, the one of `ANGLES` where the maps' weighted sum over `offsets` peaks."""
     angles = np.zeros(len(positions), np.int32)
     sums = scratch(1, LANES)
     for point in range(len(positions)):
@@ -76,7 +79,9 @@ def dominant_orientations(
         peak, angle = largest(pooled), 0
         for k in range(ORIENTATIONS):
             angle = max(angle, k if sums[0, k] == peak else 0)
-        angles[point] = angle
+        before, after = sums[0, angle - 1], sums[0, (angle + 1) % ORIENTATIONS]
+        vertex = angle + (after - before) / (2 * (2 * peak - before - after) + 1e-20)
+        angles[point] = round(_STEPS * vertex) % ANGLES
     return angles
 
 
@@ -91,12 +96,16 @@ def gather_cells(
     values = np.empty((len(positions), 16 * _BINS), np.float32)
     for point in range(len(positions)):
         angle = angles[point]
+        first, blend = angle // _STEPS, np.float32(angle % _STEPS / _STEPS)
         for cell in range(16):
             row = positions[point, 0] + item(cells, (angle, cell, 0))
             column = positions[point, 1] + item(cells, (angle, cell, 1))
             for k in range(_BINS):
-                channel = (angle + 2 * k) & (ORIENTATIONS - 1)
-                values[point, cell * _BINS + k] = item(maps, (row, column, channel))
+                value = item(maps, (row, column, (first + 2 * k) & (ORIENTATIONS - 1)))
+                if blend:
+                    following = item(maps, (row, column, (first + 2 * k + 1) & (ORIENTATIONS - 1)))
+                    value = (np.float32(1) - blend) * value + blend * following
+                values[point, cell * _BINS + k] = value
     for point in range(len(positions)):
         sums = full(0, LANES)
         for at in range(0, 16 * _BINS, LANES):

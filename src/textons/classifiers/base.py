@@ -46,8 +46,8 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         self.labels_, self.blocks_ = classes.tolist(), X.blocks
         with running():
             scores = self.learn(X, codes, units)
-        units_per_class = np.bincount(np.unique([codes, units], axis=1)[0])
-        scores[(units_per_class[codes] < 2) | ~np.isfinite(scores).all(axis=1)] = np.nan
+        alone = groups_per_class(codes, units)[codes] < 2
+        scores[alone | ~np.isfinite(scores).all(axis=1)] = np.nan
         self.held_out_scores_ = scores
         return self
 
@@ -127,6 +127,11 @@ def encode_groups(groups: ArrayLike | None, count: int) -> Int64:
     if np.shape(groups) != (count,):
         raise DataError(f"{count} images need as many groups")
     return np.unique(groups, return_inverse=True)[1]
+
+
+def groups_per_class(codes: Int64, groups: Int64) -> Int64:
+    """How many distinct groups have an image of each class."""
+    return np.bincount(np.unique([codes, groups], axis=1)[0])
 
 
 def group_rows(groups: Int64) -> list[Int64]:

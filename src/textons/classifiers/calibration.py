@@ -8,8 +8,8 @@ from textons._core.stage import Stage, fitted
 from textons._core.types import Float64, Int64, Positive
 
 # Before any held-out image is seen, a training image's own lead is worth about these log-odds.
-_USUAL_LOG_ODDS = 12.0
-_PRIOR_DEVIATION = 0.5
+_USUAL_LOG_ODDS = 16.0
+_PRIOR_DEVIATION = 0.3
 
 
 class Calibration(Stage):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from textons._core.types import Int64
-from textons.classifiers.base import group_rows
+from textons.classifiers.base import group_rows, groups_per_class
 
 
 def stratified_folds(codes: Int64, groups: Int64, most: int, seed: int = 0) -> Int64:
@@ -11,11 +11,16 @@ def stratified_folds(codes: Int64, groups: Int64, most: int, seed: int = 0) -> I
 
     All are in fold 0 when no split does, as when a class has a single image or group.
     """
+    folds = even_folds(codes, groups, min(most, groups_per_class(codes, groups).min()), seed)
+    return folds if groups_per_class(codes, folds).min() > 1 else np.zeros_like(folds)
+
+
+def even_folds(codes: Int64, groups: Int64, count: int, seed: int = 0) -> Int64:
+    """Each image's fold, with every class spread over `count` folds as evenly as groups allow."""
     members = group_rows(groups)
     members = [members[index] for index in np.random.default_rng(seed).permutation(len(members))]
     members.sort(key=len, reverse=True)
     sizes = np.bincount(codes)
-    count = min(most, np.bincount(np.unique([codes, groups], axis=1)[0]).min())
     folds, filled = np.zeros(len(codes), np.int64), np.zeros((count, len(sizes)))
     for images in members:
         shares = np.bincount(codes[images], minlength=len(sizes)) / sizes
@@ -23,4 +28,4 @@ def stratified_folds(codes: Int64, groups: Int64, most: int, seed: int = 0) -> I
         fold = np.lexsort((filled.sum(axis=1), (filled @ shares).round(12)))[0]
         folds[images] = fold
         filled[fold] += shares
-    return folds if (np.count_nonzero(filled, axis=0) > 1).all() else np.zeros_like(folds)
+    return folds

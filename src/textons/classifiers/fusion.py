@@ -11,7 +11,7 @@ _STEPS = np.linspace(0, 1, 21)
 
 
 class ScoreFusion(Classifier):
-    """Fits a copy of `classifier` to each block, and adds their scores with leave-one-out weights."""
+    """Adds the scores of a copy of `classifier` on each block, with leave-one-out weights."""
 
     classifier: Classifier
 
@@ -39,7 +39,7 @@ class ScoreFusion(Classifier):
 
 
 def fusion_weights(scores: Float64, codes: Int64) -> Float64:
-    """The weights, summing to 1, under which held-out `(sources, images, classes)` scores err least.
+    """The weights, summing to 1, for which held-out `(sources, images, classes)` err least.
 
     Each source's share is tried in steps of 0.05 against the rest. Ties go to the most equal
     weights, and images with a NaN score are left out.

@@ -9,15 +9,16 @@ from textons._core.blocks import FeatureSet
 from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, NonNegative, Positive
-from textons.classifiers.base import Classifier, group_rows
-from textons.classifiers.folds import stratified_folds
+from textons.classifiers.base import Classifier, group_rows, groups_per_class
+from textons.classifiers.folds import even_folds, stratified_folds
 
 # Beyond this many rows, models of equal shares of the images are averaged, in linear time.
 _ROWS_PER_SHARE = 2500
-# A held-out margin this far from zero counts as 73% right, or wrong.
-_SOFTNESS = 0.05
-# A clear gain removes this much soft error, and this many of its standard errors.
-_LEAST_GAIN, _LEAST_SIGNIFICANCE = 0.01, 1.5
+_MOST_FOLDS = 10
+# A held-out margin of this fraction of the usual size counts as 73% right, or wrong.
+_SOFTNESS = 0.2
+# A clear gain removes this much soft error, and more than its own standard error.
+_LEAST_GAIN = 0.01
 
 
 class Ridge(Classifier):
@@ -29,7 +30,7 @@ class Ridge(Classifier):
     one of its alternatives only if that clearly lowers the error on held-out training images.
     """
 
-    penalty: Positive = 0.1
+    penalty: Positive = 0.03
     native_weight: NonNegative = 0.01
     raised_native_weights: tuple[NonNegative, ...] = (0.3,)
 
@@ -90,11 +91,13 @@ class Ridge(Classifier):
         options = [(index, weight) for index, each in enumerate(raised) for weight in each]
         if not options or not problem.testable.any():
             return weights
+        # Holding out one of very few images leaves a poor likeness of the real fit.
+        caution = max(2 / max(np.median(problem.groups_per_class) - 1, 1) ** 0.5, 1)
         errors = problem.soft_errors(weights)
         while options and errors.mean() > _LEAST_GAIN:
             trials = [np.where(np.arange(len(weights)) == i, new, weights) for i, new in options]
             gains = errors - np.array(spread(problem.soft_errors, trials, "Weighing features"))
-            doubts = _LEAST_SIGNIFICANCE * gains.std(axis=1) / gains.shape[1] ** 0.5
+            doubts = caution * gains.std(axis=1) / gains.shape[1] ** 0.5
             surplus = gains.mean(axis=1) - np.maximum(doubts, _LEAST_GAIN)
             best = int(surplus.argmax())
             if surplus[best] <= 0:
@@ -113,8 +116,12 @@ class _Problem:
         self.features, self.units, self.codes, self.ridge = features, units, codes, ridge
         self.grams = spread(lambda rows: rows @ rows.T, units)
         self.targets = np.eye(codes.max() + 1)[codes[features.owners]]
-        self.held_rows = group_rows(groups[features.owners])
-        self.testable = np.bincount(np.unique([codes, groups], axis=1)[0])[codes] > 1
+        self.groups_per_class = groups_per_class(codes, groups)
+        # Holding out one image alone would tilt the fit against its class, and hide weak signals.
+        count = np.clip(np.median(self.groups_per_class), 2, _MOST_FOLDS)
+        folds = even_folds(codes, groups, int(count))
+        self.held_rows = group_rows(folds[features.owners])
+        self.testable = groups_per_class(codes, folds)[codes] > 1
 
     def solve(self, weights: Float64) -> tuple[Float64, Float64, Float64]:
         """The dual coefficients, the intercepts and each image's held-out scores."""
@@ -133,8 +140,10 @@ class _Problem:
         scores = np.full(self.targets.shape, np.nan)
         for rows in self.held_rows if len(self.held_rows) > 1 else ():
             # The intercept is refitted too. Otherwise centred rows betray the one held out.
-            block = root[:, rows].T @ root[:, rows] - np.outer(ones[rows], ones[rows]) / ones.sum()
+            columns = root[:, rows]
+            block = columns.T @ columns - np.outer(ones[rows], ones[rows]) / ones.sum()
             scores[rows] = self.targets[rows] - np.linalg.solve(block, duals[rows])
+        scores[~self.testable[self.features.owners]] = np.nan
         return duals, intercepts, self.features.image_means(scores)
 
     def soft_errors(self, weights: Float64) -> Float64:
@@ -142,7 +151,7 @@ class _Problem:
         scores = self.solve(weights)[2][self.testable]
         own = np.eye(scores.shape[1], dtype=bool)[self.codes[self.testable]]
         margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
-        return np.asarray(expit(-margins / _SOFTNESS))
+        return np.asarray(expit(-margins / (_SOFTNESS * np.abs(margins).mean() + 1e-9)))
 
     def coefficients(self, duals: Float64, weights: Float64) -> Float32:
         """`(2, classes, size)`: for the mean of the views, and for the first view."""

@@ -25,23 +25,24 @@ class NearestSubspace(Classifier):
     def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
         vectors = self._vectors(features)
         ridge = self.penalty * max(float(np.vdot(vectors, vectors)) / len(vectors), 1e-30)
-        members = group_rows(codes[features.owners])
-        axes, own_distances = [], np.empty(len(vectors))
-        for rows in members:
+        row_codes, row_groups = codes[features.owners], groups[features.owners]
+        by_group = group_rows(row_groups)
+        axes, held_out = [], []
+        for code, rows in enumerate(group_rows(row_codes)):
             samples = vectors[rows].astype(np.float64)
-            gram = samples @ samples.T
-            energies, mixes = np.linalg.eigh(gram)
+            energies, mixes = np.linalg.eigh(samples @ samples.T)
             energies = np.maximum(energies, 0)
             scaled = mixes * np.sqrt(energies + 2 * ridge) / (energies + ridge)
             axes.append((scaled[:, -samples.shape[1] :].T @ samples).astype(np.float32))
             inverse = (mixes / (energies + ridge)) @ mixes.T
-            for held in group_rows(groups[features.owners[rows]]):
-                # These combinations of the rows are the held rows' residuals on the others.
-                blend = np.linalg.solve(inverse[np.ix_(held, held)], inverse[held])
-                own_distances[rows[held]] = np.linalg.norm(blend @ samples, axis=1)
+            for held in group_rows(row_groups[rows]):
+                queries = by_group[row_groups[rows[held[0]]]]
+                residuals = _residuals_without(held, samples, inverse, vectors[queries])
+                held_out.append((queries, code, residuals))
         self.axes_, self.counts_ = np.concatenate(axes), np.array([len(part) for part in axes])
         scores = self._scores(vectors)
-        scores[np.arange(len(vectors)), codes[features.owners]] = -own_distances
+        for queries, code, residuals in held_out:
+            scores[queries, code] = -residuals
         return np.asarray(features.image_means(scores))
 
     def score_rows(self, features: FeatureSet) -> Float64:
@@ -63,3 +64,12 @@ class NearestSubspace(Classifier):
         explained = np.add.reduceat((vectors @ self.axes_.T) ** 2, starts, 1, np.float64)
         energies = np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)
         return np.asarray(-np.sqrt(np.maximum(energies[:, None] - explained, 0)))
+
+
+def _residuals_without(
+    held: Int64, samples: Float64, inverse: Float64, queries: Float32
+) -> Float64:
+    """‖h − Hρ‖ with the `held` rows left out of H, given the whole class's (HHᵀ + ridge)⁻¹."""
+    fits = inverse @ (samples @ queries.T)
+    fits -= inverse[:, held] @ np.linalg.solve(inverse[np.ix_(held, held)], fits[held])
+    return np.asarray(np.linalg.norm(queries - fits.T @ samples, axis=1))

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from textons._core.errors import DataError
 from textons._core.stage import fitted
 from textons._core.types import Float32, Int32, Size
 from textons.descriptors.base import Descriptor, weber
@@ -33,4 +34,7 @@ class RandomProjection(Descriptor):
         return self
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        return weber((self.matrix_ @ self.source.on_grid(tile, grid, stride).T).T)
+        values = self.source.on_grid(tile, grid, stride)
+        if values.shape[1] != self.matrix_.shape[1]:
+            raise DataError("the projection was drawn for descriptors of another length")
+        return weber((self.matrix_ @ values.T).T)

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from textons._core.types import Float32, Int32
 from textons._kernels.sift import (
-    ORIENTATIONS,
+    ANGLES,
     dominant_orientations,
     gather_cells,
     orientation_maps,
@@ -24,8 +24,8 @@ class DenseSIFT(Descriptor):
     """Gradient histograms in 4x4 cells of `cell` pixels and 8 orientations: 128 values.
 
     Cells are read from orientation maps that are smoothed once with a triangle filter, then
-    L1-normalised and square-rooted. If `oriented`, the cells and orientations turn, in sixteenths
-    of a circle, to the strongest gradient direction under a Gaussian about one cell wide.
+    L1-normalised and square-rooted. If `oriented`, the cells and orientations turn, in 64ths of a
+    circle, to the strongest gradient direction under a Gaussian about one cell wide.
     """
 
     oriented: bool = False
@@ -48,7 +48,7 @@ class DenseSIFT(Descriptor):
     def _cells(self) -> Int32:
         """The cells' row and column offsets at each angle, `(angles, 16, 2)`."""
         steps = (np.arange(4) - 1.5) * self.cell
-        turns = np.exp(2j * np.pi * np.arange(ORIENTATIONS if self.oriented else 1) / ORIENTATIONS)
+        turns = np.exp(2j * np.pi * np.arange(ANGLES if self.oriented else 1) / ANGLES)
         centres = np.outer(turns, (steps + 1j * steps[:, None]).ravel())
         return np.rint(np.stack([centres.imag, centres.real], axis=-1).round(9)).astype(np.int32)
 

@@ -32,7 +32,9 @@ class _Network(NamedTuple):
 
 
 class NetworkFeatures(Extractor):
-    """A vision transformer's class token and mean patch token at 224x224, scaled to unit length.
+    """A vision transformer's mean patch token at 224x224, from two depths, at unit length.
+
+    The depths are three quarters of the layers and all of them.
 
     `network` is a Hugging Face name or a folder, with safetensors weights. A model file holds
     that name and the weights' SHA-256, not the weights, and refuses to run with any others.
@@ -51,18 +53,22 @@ class NetworkFeatures(Extractor):
 
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         self.sha256_ = self._load().sha256
-        self.size_ = len(self._embed(np.zeros((_SIDE, _SIDE, 3), np.float32)))
+        self.size_ = len(self.vector(Picture(np.zeros((_SIDE, _SIDE), np.float32))))
         return self
 
     def extract(self, picture: Picture) -> Features:
+        return [pooled(self.tokens(picture))[None]]
+
+    def tokens(self, picture: Picture) -> Float32:
+        """`(2, tokens, width)` at the two depths, each with the class token first."""
         pixels = around_mask(Region(picture.pixels, picture.mask), 0).pixels
         method = cv2.INTER_AREA if min(pixels.shape[:2]) >= _SIDE else cv2.INTER_CUBIC
         square = np.asarray(cv2.resize(pixels, (_SIDE, _SIDE), interpolation=method), np.float32)
         # Float files need not lie between 0 and 1, where the network was trained.
         low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 1)
-        return [self._embed(np.atleast_3d(square - low) / (high - low))[None]]
+        return self._run(np.atleast_3d(square - low) / (high - low))
 
-    def _embed(self, square: Float32) -> Float32:
+    def _run(self, square: Float32) -> Float32:
         module, sha256 = self._load()
         if sha256 != self.sha256_:
             raise ModelFileError(
@@ -77,17 +83,25 @@ class NetworkFeatures(Extractor):
         torch.set_num_threads(1)
         try:
             with torch.inference_mode():
-                tokens = module(pixel_values=torch.from_numpy(planes[None].copy()))[0][0].numpy()
+                output = module(torch.from_numpy(planes[None].copy()), output_hidden_states=True)
         finally:
             torch.set_num_threads(threads)
-        if tokens.ndim != 2:
+        if output.last_hidden_state.ndim != 3:
             raise MissingExtraError(f"{self.network} is not a vision transformer")
-        vector = np.concatenate([tokens[0], tokens[1:].mean(axis=0)])
-        return np.asarray(vector / np.linalg.norm(vector), np.float32)
+        inner = output.hidden_states[3 * (len(output.hidden_states) - 1) // 4]
+        inner = torch.nn.functional.layer_norm(inner, inner.shape[-1:])
+        return np.asarray(torch.cat([inner, output.last_hidden_state]).numpy())
 
     def _load(self) -> _Network:
         with _loading:
             return _load_network(self.network)
+
+
+def pooled(tokens: Float32) -> Float32:
+    """Each depth's mean patch token, equally weighted, as one vector of unit length."""
+    means = tokens[:, 1:].mean(axis=1)
+    means /= np.linalg.norm(means, axis=1, keepdims=True) * len(means) ** 0.5
+    return np.asarray(means.ravel())
 
 
 @cache

@@ -23,6 +23,7 @@ from textons.io.picture import ImageSource, check_images, check_readable, open_p
 from textons.models.extraction import training_features
 from textons.models.recipe import make_recipe
 from textons.models.storage import load_stage, save_stage
+from textons.models.telling_textons import TellingTextons
 
 
 class Prediction(NamedTuple):
@@ -63,6 +64,7 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
     classifier_: Classifier = fitted()
     calibration_: Calibration = fitted()
     familiarity_: Familiarity = fitted()
+    telling_textons_: TellingTextons = fitted()
     class_sizes_: Int64 = fitted("classes")
 
     @property
@@ -84,6 +86,7 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
             lead = _training_lead(classifier, features, codes)
             self.calibration_ = Calibration().fit(classifier.held_out_scores_, codes, lead)
             self.familiarity_ = Familiarity().fit(features, codes, units)
+            self.telling_textons_ = TellingTextons().fit(extractor, images, codes)
         self.extractor_, self.classifier_ = extractor, classifier
         self.class_sizes_ = np.bincount(codes)
         return self

@@ -76,8 +76,8 @@ def classifier_name(classifier: Classifier) -> str:
     """The name that `--classifier` takes, or else the class's."""
     if isinstance(classifier, ScoreFusion):
         return classifier_name(classifier.classifier)
-    names = {kind: name for name, kind in CLASSIFIERS.items()}
-    return names.get(type(classifier), type(classifier).__name__)
+    names = (name for name, kind in CLASSIFIERS.items() if isinstance(classifier, kind))
+    return next(names, type(classifier).__name__)
 
 
 def _look_up(table: Mapping[str, Entry], name: object, what: str) -> Entry:

@@ -6,14 +6,15 @@ from textons.descriptors import DenseSIFT, Descriptor, SortedRings, Tone
 from textons.dictionaries import GaussianMixture
 from textons.encoders import FisherVector
 from textons.features import Channel, Combined, Extractor, TextonPipeline
+from textons.features.network import DEFAULT_NETWORK, NetworkFeatures
 from textons.models.presets.method import Method
 
 # The first is the native scale.
-_SCALES = (1.0, 2.0, 2**0.5, 2**-0.5, 0.5, 2**-1.5)
+_SCALES = (1.0, 2.0, 2**0.5, 2**-0.5, 0.5, 2**-1.5, 0.25)
 
 
-def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 2500) -> Extractor:
-    """Fisher vectors of sorted rings, dense SIFT and tone, at six scales."""
+def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 1200) -> Combined:
+    """Fisher vectors of sorted rings, dense SIFT and tone, at seven scales."""
 
     def channel(name: str, descriptor: Descriptor, weight: float, *raised: float) -> Channel:
         mixture = GaussianMixture(n_textons, n_dims=n_dims)
@@ -22,16 +23,30 @@ def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 2500) -> E
     rings = SortedRings(("circular", "radial-diff", "angular-diff"), max_samples=16)
     channels = (
         channel("rings", rings, 1.0),
-        channel("oriented", DenseSIFT(oriented=True), 1.0),
-        channel("upright", DenseSIFT(), 0.3, 1.0),
+        channel("oriented", DenseSIFT(oriented=True, cell=3), 1.0),
+        channel("upright", DenseSIFT(cell=3), 0.4, 1.2),
     )
-    tone = Channel("tone", Tone(), GaussianMixture(16), FisherVector(), 0.03, (0.3, 1.0))
+    # Broad Gaussians let similar colours count as alike.
+    palette = GaussianMixture(16, variance_floor=0.2)
+    tone = Channel("tone", Tone(), palette, FisherVector(), 0.025, (0.15, 0.6))
     return Combined(
         (
             TextonPipeline(channels, _SCALES, max_points=max_points, max_pixels=640**2),
-            TextonPipeline((tone,), max_points=max_points, max_pixels=640**2, n_samples=20_000),
+            TextonPipeline((tone,), max_points=2 * max_points, max_pixels=640**2, n_samples=20_000),
         )
     )
 
 
-METHODS = (Method("auto", auto, Ridge()),)
+def deep(
+    network: str = DEFAULT_NETWORK,
+    n_textons: Size = 64,
+    n_dims: Size = 64,
+    max_points: Count = 1200,
+) -> Extractor:
+    """`auto` and a frozen network, by hub name or folder. Needs the textons[deep] extra."""
+    frozen = NetworkFeatures(network, weight=0.6)
+    # First, so that a missing extra is reported before the long work.
+    return Combined((frozen, *auto(n_textons, n_dims, max_points).parts))
+
+
+METHODS = (Method("auto", auto, Ridge()), Method("deep", deep, Ridge()))
