@@ -42,7 +42,7 @@ def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
         parents = {Path(source).parent for source in inputs}
         if folder.is_dir() and any(path.is_dir() and path.samefile(folder) for path in parents):
             raise OutputError(f"cannot write to {folder}: it holds some of the inputs")
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
 
 

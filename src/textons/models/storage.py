@@ -60,8 +60,8 @@ def _decode(node: Any, arrays: Arrays) -> Any:
                 )
             return _restore(STAGES[name], _decode({"map": fields}, arrays))
         case {"array": name}:
-            if not np.isfinite(arrays[name]).all():
-                raise ValueError("an array holds values that are not finite")
+            if not arrays[name].size or not np.isfinite(arrays[name]).all():
+                raise ValueError("an array is empty, or holds values that are not finite")
             return arrays[name]
         case {"map": items}:
             return {key: _decode(item, arrays) for key, item in items.items()}
@@ -86,7 +86,7 @@ def _restore(kind: type[Stage], stored: dict[str, Any]) -> Stage:
                 int(axis) if axis.isdigit() else lengths.setdefault(axis, length)
                 for axis, length in zip(axes.split(), value.shape, strict=False)
             ]
-            if value.ndim != len(axes.split()) or list(value.shape) != wanted or not value.size:
+            if value.ndim != len(axes.split()) or list(value.shape) != wanted:
                 raise ValueError(f"{kind.__name__}.{name} has the wrong shape {value.shape}")
     if state:
         _require_fitted(stage)

@@ -134,10 +134,10 @@ class _Survey:
             for channel, matches in zip(channels, self._matches, strict=True):
                 matches += _matched(whole, levels, channel)
 
-    def counts(self, index: int) -> Float64:
+    def counts(self, index: int) -> Int64:
         size = self._channels[index].size
-        counts = (np.bincount(part.textons, minlength=size) for part in self._matches[index])
-        return sum(counts, np.zeros(size))
+        textons = [part.textons for part in self._matches[index]]
+        return np.bincount(np.concatenate([np.zeros(0, int), *textons]), minlength=size)
 
     def patch(self, index: int, texton: int) -> Bytes:
         def misfits(part: _Matches) -> Float64:
@@ -147,8 +147,8 @@ class _Survey:
 
         part = min(self._matches[index], key=lambda part: float(misfits(part).min()))
         row, column = part.positions[misfits(part).argmin()]
-        reach = [PATCH_SIDE // 2] * 4
-        padded = np.asarray(cv2.copyMakeBorder(part.shown, *reach, cv2.BORDER_REFLECT), np.uint8)
+        reach = PATCH_SIDE // 2
+        padded = np.pad(part.shown, ((reach, reach), (reach, reach), (0, 0)), "symmetric")
         return padded[row : row + PATCH_SIDE, column : column + PATCH_SIDE]
 
 

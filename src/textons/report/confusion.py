@@ -9,6 +9,7 @@ from textons.report.page import Html, join, note, table, tag
 
 _MOST_CLASSES, _MOST_PAIRS, _LONGEST_NAME = 60, 8, 16
 _LETTER_WIDTH = 7
+_FITTING_A_PHONE = 20
 
 
 def confusion_matrix(classes: Sequence[str], confusion: Sequence[Sequence[int]]) -> Html:
@@ -18,6 +19,8 @@ def confusion_matrix(classes: Sequence[str], confusion: Sequence[Sequence[int]])
     involved = errors.sum(axis=0) + errors.sum(axis=1)
     shown = np.sort(np.argsort(-involved, kind="stable")[:_MOST_CLASSES])
     caption = "Rows are the true classes, and columns those given. Blue is right, orange wrong."
+    if len(shown) > _FITTING_A_PHONE:
+        caption += " On a narrow screen, scroll sideways."
     if len(shown) < len(classes):
         caption += f" These are the {len(shown)} most confused of {len(classes)} classes."
     grid = _grid([classes[i] for i in shown], counts[np.ix_(shown, shown)], counts.sum(1)[shown])
@@ -28,7 +31,7 @@ def confusion_matrix(classes: Sequence[str], confusion: Sequence[Sequence[int]])
         if errors[true, given]
     ]
     listed = table(["True class", "Taken for", "Times"], pairs, text_columns=2)
-    return join([note(caption), grid, listed if pairs and len(classes) > _MOST_PAIRS else None])
+    return join([listed if pairs and len(classes) > _MOST_PAIRS else None, note(caption), grid])
 
 
 def _grid(names: list[str], counts: Int64, totals: Int64) -> Html:
@@ -66,12 +69,13 @@ def _grid(names: list[str], counts: Int64, totals: Int64) -> Html:
         )
         hint = tag("title", f"{names[true]} taken for {names[given]}: {count} of {totals[true]}")
         parts.append(tag("g", hint, square, figure if size >= 7 else None))
+    narrowest = side * (0.8 if len(names) > _FITTING_A_PHONE else 0.55)
     drawing = tag(
         "svg",
         *parts,
         viewBox=f"0 0 {side} {side}",
         class_="matrix",
-        style=f"max-width:{side}px;min-width:{side * (0.8 if cell < 20 else 0.55):.0f}px",
+        style=f"max-width:{side}px;min-width:{narrowest:.0f}px",
         role="img",
         aria_label="Confusion matrix",
     )

@@ -45,16 +45,6 @@ def write_evaluation_report(
 
 def _comparison(evaluation: Evaluation, finals: list[Result]) -> Html:
     size = finals[0].train_per_class
-    sized = size is not None
-    rows = [
-        [
-            tag("span", result.method, tag("small", result.classifier)),
-            *[result.train_per_class] * sized,
-            percent(result.accuracy, result.accuracy_interval),
-            percent(result.balanced_accuracy, result.balanced_accuracy_interval),
-        ]
-        for result in evaluation.results
-    ]
     grouping = (
         "They allow for the likeness of images in one group."
         if evaluation.groups
@@ -62,14 +52,27 @@ def _comparison(evaluation: Evaluation, finals: list[Result]) -> Html:
         "these figures are too high, and the images need groups."
     )
     return section(
-        f"Accuracy from {size} training image{'s' * (size != 1)} a class" if sized else "Accuracy",
+        f"Accuracy from {size} training image{'s' * (size != 1)} a class" if size else "Accuracy",
         bar_chart([(r.method, r.accuracy, r.accuracy_interval) for r in finals]),
-        table(["Method", *["Trained on"] * sized, "Accuracy", "Balanced accuracy"], rows),
+        _accuracies(finals),
         note(
             "Balanced accuracy counts every class equally; guessing scores "
             f"{1 / len(evaluation.classes):.1%}. Ranges are 95% confidence intervals. {grouping}"
         ),
     )
+
+
+def _accuracies(results: list[Result], with_sizes: bool = False) -> Html:
+    rows = [
+        [
+            tag("span", result.method, tag("small", result.classifier)),
+            *[result.train_per_class] * with_sizes,
+            percent(result.accuracy, result.accuracy_interval),
+            percent(result.balanced_accuracy, result.balanced_accuracy_interval),
+        ]
+        for result in results
+    ]
+    return table(["Method", *["Trained on"] * with_sizes, "Accuracy", "Balanced accuracy"], rows)
 
 
 def _learning_curve(curves: dict[str, list[Result]]) -> Html:
@@ -84,7 +87,12 @@ def _learning_curve(curves: dict[str, list[Result]]) -> Html:
         for method, curve in curves.items()
     ]
     across = Axis("Training images a class", log=True, ticks=sizes)
-    return section("Learning curve", line_chart(series, across, Axis("Accuracy", percent=True)))
+    results = [result for curve in curves.values() for result in curve]
+    return section(
+        "Learning curve",
+        line_chart(series, across, Axis("Accuracy", percent=True)),
+        folded("Figures at each size", _accuracies(results, with_sizes=True)),
+    )
 
 
 def _duplicates(evaluation: Evaluation) -> Html | None:

@@ -31,7 +31,7 @@ def mistake_cards(mistakes: Sequence[Mistake]) -> Html:
     caption = f"{len(shown)} of {len(mistakes)}."
     if shown[0].lookalikes:
         caption += " Each stands beside the nearest training images of the two classes."
-    return join([note(caption), tag("div", *spread(_card, shown), class_="cards")])
+    return join([note(caption), tag("div", *spread(_card, shown), class_="cards wide")])
 
 
 def _card(mistake: Mistake) -> Html:

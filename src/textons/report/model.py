@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-import cv2
 import numpy as np
 
 from textons._core.types import PathLike
-from textons.io.display import encoded
+from textons.io.display import Bytes, encoded
 from textons.models.telling_textons import PATCH_SIDE, TellingTextons
 from textons.report.page import Html, facts, image, note, section, table, tag, write_page
 from textons.tasks.inspection import ModelSummary
@@ -31,9 +30,9 @@ def write_model_report(
         body = section(
             "Each class's most telling textons",
             note(
-                f"Each patch is {PATCH_SIDE} pixels of a training image, centred on a typical "
-                "instance of the texton, with its contrast stretched. Below it are the share of "
-                "the class's points that the texton takes, and its share in the other classes."
+                f"Each patch is {PATCH_SIDE} pixels of a training image around a typical instance "
+                "of the texton, with its contrast raised. Below it are the share of the class's "
+                "points that the texton takes, and its share in the other classes."
             ),
             tag("div", *cards, class_="cards"),
         )
@@ -52,9 +51,16 @@ def _patches(textons: TellingTextons) -> dict[int, list[Html]]:
     for code, name, (own, others), patch in zip(
         textons.codes_, textons.names_, textons.shares_, patches, strict=True
     ):
-        # Faint textures would otherwise look blank.
-        vivid = cv2.normalize(patch, patch.copy(), 0, 255, cv2.NORM_MINMAX)
-        picture = image(encoded(np.asarray(vivid, np.uint8), "png"), "png", name)
-        caption = tag("figcaption", f"{own:.1%} vs {others:.1%}", tag("small", name))
+        picture = image(encoded(_vivid(patch), "png"), "png", name)
+        caption = tag("figcaption", f"{own:.0%} vs {others:.0%}", tag("small", name))
         figures[code].append(tag("figure", picture, caption))
     return figures
+
+
+def _vivid(patch: Bytes) -> Bytes:
+    """More contrast in brightness alone, since a faint texture would look blank."""
+    grey = patch.mean(axis=2, keepdims=True)
+    detail = grey - grey.mean()
+    gain = np.clip(45 / max(detail.std(), 1), 1, 8)
+    level = np.clip(grey.mean(), 90, 165)
+    return np.asarray(np.clip(patch - grey + level + gain * detail, 0, 255), np.uint8)

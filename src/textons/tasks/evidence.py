@@ -18,7 +18,7 @@ _SMALLEST_WINDOW = 40
 _MOST_WINDOWS_ALONG = 15
 _LONGEST_SIDE = 2048
 _FOR, _AGAINST = np.array([[255, 110, 0], [0, 120, 255]], np.float32)
-_STRONGEST_TINT = 0.6
+_STRONGEST_TINT = 0.5
 
 
 def evidence_map(model: TextureClassifier, image: ImageSource, label: Any = None) -> Float32:

@@ -101,11 +101,11 @@ class Splitter:
     def _require_units(self, needed: int, purpose: str) -> int:
         """The fewest units that any class has."""
         counts = np.bincount(np.unique([self.codes, self.units], axis=1)[0])
-        fewest = int(counts.min())
+        name, fewest = self.classes[int(counts.argmin())], int(counts.min())
         if fewest < needed:
             other = f"use at most {fewest} folds" if fewest > 1 else "give a separate test set"
             raise DataError(
-                f"the class {self.classes[counts.argmin()]!r} has only {fewest} {self.unit_name}"
+                f"the class {name!r} has only {fewest} {self.unit_name}"
                 f"{'s' * (fewest > 1)}, and {purpose} {needed}; add more, or {other}"
             )
         return fewest

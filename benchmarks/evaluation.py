@@ -1,0 +1,53 @@
+"""Checks of `evaluate` on real images: python benchmarks/evaluation.py cost|shuffled DATA"""
+
+import argparse
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from textons import TextureClassifier, load_dataset
+from textons._core.parallel import running
+from textons.tasks.evaluation import evaluate
+
+
+def sample(data, per_class):
+    labels, rng = np.array(data.labels), np.random.default_rng(0)
+    chosen = [rng.permutation(np.flatnonzero(labels == k))[:per_class] for k in np.unique(labels)]
+    return data.subset(np.sort(np.concatenate(chosen)))
+
+
+def seconds(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+def cost(data):
+    """Five folds against one fit, in one process with its kernels loaded."""
+    few = sample(data, 1).subset([0, 1])
+    TextureClassifier(settings={"n_textons": 2}).fit(few.images, few.labels)
+    train = seconds(lambda: TextureClassifier().fit(data.images, data.labels))
+    folds = seconds(lambda: evaluate(data, folds=5))
+    print(f"{len(data)} images: train {train:.1f} s, 5 folds {folds:.1f} s, {folds / train:.2f}x")
+
+
+def shuffled(data):
+    """Labels that say nothing about the images must score at chance."""
+    labels = np.random.default_rng(0).permutation(data.labels).tolist()
+    print(f"{len(data)} images, chance {1 / len(set(labels)):.1%}")
+    for result in evaluate(replace(data, labels=labels), ["auto", "teisf", "srp"]).results:
+        low, high = result.accuracy_interval
+        print(f"{result.method}: {result.accuracy:.1%} ({low:.1%} to {high:.1%})")
+
+
+if __name__ == "__main__":
+    checks = {"cost": cost, "shuffled": shuffled}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("data")
+    parser.add_argument("--per-class", type=int, default=20)
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    with running(options.jobs):
+        checks[options.check](sample(load_dataset(options.data), options.per_class))
