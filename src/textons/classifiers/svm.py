@@ -16,7 +16,7 @@ from textons.classifiers.distances import block_distances
 from textons.classifiers.folds import stratified_folds
 
 _COST_POWERS, _GAMMA_POWERS = range(-5, 19), range(-15, 9)
-_USUAL_COST_POWER = 7
+_USUAL_COST_POWER = 8
 _FOLDS = 5
 # The grid is searched on about this many rows at most, since its cost grows with their square.
 _SEARCH_ROWS = 1200
@@ -34,7 +34,7 @@ class KernelSVM(SampleClassifier):
 
     Blocks' kernels share γ and are multiplied or averaged. `cost` (C) and `gamma` that are not
     given are cross-validated over C = 2⁻⁵…2¹⁸ and γ = 2⁻¹⁵…2⁸, coarse to fine. Ties go to the
-    point nearest C = 2⁷ and γ = 1 / mean distance, which is also used when a class has a single
+    point nearest C = 2⁸ and γ = ¼ / mean distance, which is also used when a class has a single
     image. A class's score is its smallest margin over any other class.
     """
 
@@ -78,7 +78,7 @@ class KernelSVM(SampleClassifier):
         self, distances: Float32, codes: Int64, folds: Int64, owners: Int64
     ) -> tuple[float, float]:
         """The best C and γ, as steps in powers of two from the usual ones."""
-        gamma_power = -round(np.log2(max(float(distances.mean()), 1e-30)))
+        gamma_power = -2 - round(np.log2(max(float(distances.mean()), 1e-30)))
         gamma_power = min(max(gamma_power, _GAMMA_POWERS[0]), _GAMMA_POWERS[-1])
         cost, gamma = self.cost or 2.0**_USUAL_COST_POWER, self.gamma or 2.0**gamma_power
         cost_steps = [0] if self.cost else [power - _USUAL_COST_POWER for power in _COST_POWERS]

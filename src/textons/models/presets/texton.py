@@ -48,10 +48,12 @@ def hayman(n_textons: Size = 40, stride: Size = 1, pad: bool = True) -> Extracto
     return vz_mr8(n_textons, stride, pad)
 
 
-def vz_patch(n_textons: Size = 40, width: Width = 9, stride: Size = 1) -> Extractor:
+def vz_patch(
+    n_textons: Size = 40, width: Width = 9, stride: Size = 2, pad: bool = True
+) -> Extractor:
     """Histograms of raw patch textons (Varma and Zisserman 2009)."""
     channel = counted("patch", Patches(width), n_textons)
-    return TextonPipeline((channel,), stride=stride, n_samples=20_000)
+    return TextonPipeline((channel,), stride=stride, pad=pad, n_samples=20_000)
 
 
 def srp(
@@ -59,7 +61,8 @@ def srp(
     width: Width = 13,
     n_dims: Size | None = None,
     n_textons: Size = 40,
-    stride: Size = 1,
+    stride: Size = 2,
+    pad: bool = True,
     n_samples: Count = 20_000,
 ) -> Extractor:
     """Textons of sorted random projections (Liu, Fieguth and Kuang 2011)."""
@@ -73,7 +76,7 @@ def srp(
         return counted(variant, RandomProjection(source, n_dims), n_textons)
 
     channels = tuple(map(channel, dict.fromkeys(variants)))
-    return TextonPipeline(channels, stride=stride, n_samples=n_samples)
+    return TextonPipeline(channels, stride=stride, pad=pad, n_samples=n_samples)
 
 
 METHODS = (
