@@ -11,11 +11,14 @@ import numpy as np
 from speed import best_times
 
 from textons._core.parallel import running
+from textons.classifiers.base import group_rows
+from textons.features.competitive_code import CompetitiveCode
+from textons.io.picture import open_picture
 from textons.tasks.biometrics import Matcher, cut_region, load_matcher
 from textons.tasks.biometrics.enrolled import SHORTLIST, Enrolled
 from textons.tasks.biometrics.evaluation import first_visit, half_of_the_people
 from textons.tasks.biometrics.experiments import Experiments
-from textons.tasks.biometrics.performance import performance
+from textons.tasks.biometrics.performance import Trials, performance
 from textons.tasks.biometrics.samples import as_samples
 
 RATE = 0.001
@@ -23,13 +26,13 @@ SEARCH_RATE = 0.01
 GALLERY = 100_000
 
 
-def fitted(samples, method, seed, cache):
+def fitted(samples, seed, cache):
     """A matcher that was fitted on half of the people, and those people's images."""
     fitting = half_of_the_people(samples, seed)
-    path = cache and cache / f"{method}-{seed}.matcher"
+    path = cache and cache / f"default-{seed}.matcher"
     if path and path.exists():
         return load_matcher(path), fitting
-    matcher = Matcher(method, seed=seed).fit(samples[fitting])
+    matcher = Matcher(seed=seed).fit(samples[fitting])
     if path:
         matcher.save(path)
     return matcher, fitting
@@ -40,42 +43,51 @@ def first_images(samples):
 
 
 def accuracy(samples, cache):
-    figures, searches = defaultdict(list), defaultdict(list)
+    rows, searches = defaultdict(list), defaultdict(list)
     for seed in range(5):
-        for method in ("default", "compcode"):
-            matcher, fitting = fitted(samples, method, seed, cache)
-            tested = samples[~fitting]
-            enrolled = first_visit(tested)[0]
-            experiments = Experiments(matcher, tested, RATE)
-            trials = dict(experiments.identities(enrolled, ~enrolled, "subject+trait"))
-            if method == "default":
-                trials |= experiments.fusion(enrolled, ~enrolled)
-                alone = experiments.fusion(first_images(tested), ~enrolled)
-                trials |= {f"{name}, first image enrolled": each for name, each in alone}
-                # With its own column left out, every probe is a stranger to the other people.
-                share = SEARCH_RATE / (len(set(tested.subjects)) - 1)
-                experiments.rate = share
-                for name, each in experiments.fusion(enrolled, ~enrolled):
-                    accepted = each.scores > each.thresholds
-                    own = accepted[np.arange(len(accepted)), each.truths]
-                    searches[name].append([np.mean(accepted.sum(axis=1) > own), np.mean(~own)])
-            for name, each in trials.items():
-                found = performance(name, each)
-                figures[method, name].append(
-                    [found.rank1, found.eer, found.false_match_rate, found.false_non_match_rate]
-                )
-    print("| Matcher | Test | Rank 1 % | EER % | FMR % | FNMR % | Worst FMR % |")
-    for (method, name), rows in figures.items():
-        means = " | ".join(f"{100 * value:.3f}" for value in np.mean(rows, axis=0))
-        print(f"| {method} | {name} | {means} | {100 * np.max(rows, axis=0)[2]:.3f} |")
-    for name, rows in searches.items():
-        matched, missed = np.mean(rows, axis=0)
+        matcher, fitting = fitted(samples, seed, cache)
+        tested = samples[~fitting]
+        enrolled = first_visit(tested)[0]
+        experiments = Experiments(matcher, tested, RATE)
+        trials = dict(experiments.identities(enrolled, ~enrolled, "subject+trait"))
+        trials |= experiments.fusion(enrolled, ~enrolled)
+        alone = experiments.fusion(first_images(tested), ~enrolled)
+        trials |= {f"{name}, first image enrolled": each for name, each in alone}
+        trials["Competitive Code, one enrolled image"] = competitive_code(tested, enrolled)
+        for name, each in trials.items():
+            found = performance(name, each, resamples=1)
+            rates = found.false_match_rate, found.false_non_match_rate
+            rows[name].append(np.array([found.rank1, found.eer, *rates], float))
+        # With its own column left out, every probe is a stranger to the other people.
+        experiments.rate = SEARCH_RATE / (len(set(tested.subjects)) - 1)
+        for name, each in experiments.fusion(enrolled, ~enrolled):
+            accepted = each.scores > each.thresholds
+            own = accepted[np.arange(len(accepted)), each.truths]
+            searches[name].append([np.mean(accepted.sum(axis=1) > own), np.mean(~own)])
+        rates = [f"{rows[name][-1][1]:.3%}" for name in rows if "one enrolled image" in name]
+        print(f"Split {seed}: all-pairs EER {' against '.join(rates)}", flush=True)
+    print("| Test | Rank 1 % | EER % | FMR % | FNMR % | Worst FMR % |")
+    for name, figures in rows.items():
+        means = " | ".join(f"{100 * value:.3f}" for value in np.mean(figures, axis=0))
+        print(f"| {name} | {means} | {100 * np.max(figures, axis=0)[2]:.3f} |")
+    for name, figures in searches.items():
+        matched, missed = np.mean(figures, axis=0)
         print(f"Search by {name} at {SEARCH_RATE:.0%}: {matched:.2%} false, {missed:.2%} missed")
+
+
+def competitive_code(samples, enrolled):
+    """All pairs across visits, with shifts of ±4. Every hand has equally many images enrolled."""
+    method, who = CompetitiveCode(max_shift=4), samples.numbers()
+    codes = np.array([method.vector(open_picture(image)) for image in samples.images])
+    references = np.array([rows[enrolled[rows]] for rows in group_rows(who.hands)]).T
+    distances = method.blocks[0].distance.pairwise(codes[~enrolled], codes[references.ravel()])
+    scores = -np.vstack(np.hsplit(distances, len(references)))
+    return Trials(scores, np.tile(who.hands[~enrolled], len(references)), who.people[references[0]])
 
 
 def approximations(samples, cache):
     """Rank 1 with and without the shortlist and the rounding, on the first split."""
-    matcher, fitting = fitted(samples, "default", 0, cache)
+    matcher, fitting = fitted(samples, 0, cache)
     (comparer,), who = matcher.comparers_, samples.numbers()
     crops = (cut_region(image, "whole") for image in samples.images)
     vectors = np.array(
@@ -104,7 +116,7 @@ def approximations(samples, cache):
 
 
 def speed(samples, cache):
-    matcher = fitted(samples, "default", 0, cache)[0]
+    matcher = fitted(samples, 0, cache)[0]
     templates = matcher.templates(samples.images[::20], [""] * len(samples.images[::20]))
     repeated = [templates[row % len(templates)] for row in range(GALLERY)]
     enrolled = Enrolled(matcher, list(map(str, range(GALLERY))), [""] * GALLERY, repeated)

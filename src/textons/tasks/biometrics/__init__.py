@@ -1,5 +1,6 @@
 """Recognise people by the texture of their hands."""
 
+from textons.tasks.biometrics.crop_export import save_crops
 from textons.tasks.biometrics.enrolled import Decision
 from textons.tasks.biometrics.error_rates import equal_error
 from textons.tasks.biometrics.evaluation import Evaluation, evaluate
@@ -19,4 +20,5 @@ __all__ = [
     "equal_error",
     "evaluate",
     "load_matcher",
+    "save_crops",
 ]

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
+from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError, ParameterError
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Int64, Positive, Size
@@ -146,16 +147,21 @@ class TextureCue(Cue):
     penalty: Positive = 1e-4
     root: bool = True
 
+    #: The extractor's, with distances that have seen the training images.
+    blocks_: tuple[Block, ...] = fitted()
+
     @property
     def size(self) -> int:
-        return 4 * sum(block.size for block in self.extractor_.blocks)
+        return 4 * sum(block.size for block in self.blocks_)
 
     @property
     def by_pairs(self) -> bool:
         return self.rule == "nearest"
 
     def learn(self, rows: Float32, hands: Int64) -> Self:
-        if not (self.by_pairs or all(block.distance.vector for block in self.extractor_.blocks)):
+        blocks, views = self.extractor_.blocks, np.ones(len(rows), np.int64)
+        self.blocks_ = FeatureSet(blocks, self._by_block(self.pack(rows)), views).adapted().blocks
+        if not (self.by_pairs or all(block.distance.vector for block in self.blocks_)):
             raise ParameterError("this method's features can only be matched by the nearest rule")
         return self
 
@@ -166,7 +172,7 @@ class TextureCue(Cue):
         if not self.by_pairs:
             return self.against_sets(probes, references, np.arange(len(references))[:, None])
         parts = self._by_block(probes), self._by_block(references)
-        return np.asarray(-block_distances(self.extractor_.blocks, *parts).sum(axis=0))
+        return np.asarray(-block_distances(self.blocks_, *parts).sum(axis=0))
 
     def against_sets(self, probes: Bytes, references: Bytes, sets: Int64) -> Float32:
         queries = self._vectors(probes)
@@ -184,13 +190,17 @@ class TextureCue(Cue):
         squares = (queries**2).sum(axis=1)[:, None] - explained.T
         return np.asarray(-np.sqrt(np.maximum(squares, 0)), np.float32)
 
-    def _by_block(self, templates: Bytes) -> list[Float32]:
+    def check_state(self) -> None:
+        if [b.size for b in self.blocks_] != [b.size for b in self.extractor_.blocks]:
+            raise ValueError("the distances do not match the features")
+
+    def _by_block(self, templates: Bytes) -> tuple[Float32, ...]:
         ends = np.cumsum([block.size for block in self.extractor_.blocks])
         values = np.ascontiguousarray(templates).view("<f4")
-        return [np.ascontiguousarray(part, np.float32) for part in np.split(values, ends[:-1], 1)]
+        return tuple(np.ascontiguousarray(x, np.float32) for x in np.split(values, ends[:-1], 1))
 
     def _vectors(self, templates: Bytes) -> NDArray[np.float64]:
-        parts = zip(self.extractor_.blocks, self._by_block(templates), strict=True)
+        parts = zip(self.blocks_, self._by_block(templates), strict=True)
         return np.hstack(
             [b.as_vectors(x, self.root) * b.weight**0.5 for b, x in parts], dtype=float
         )

@@ -14,11 +14,13 @@ CROP_SIDE = 192
 
 _WORKING_SIDE = 300
 _LEAST_RADIUS = 8
+_LEAST_RADIUS_SHARE = 0.07
 # Lengths are in radii of the largest disc inside the hand.
 _CROP_REACH = 0.68
 _TIP_TO_CENTRE = 2.8
 _FINGER_WIDTHS = (0.15, 0.8)
-_LEAST_FINGER_LENGTH = 0.4
+_LEAST_FINGER_LENGTH = 0.55
+_WIDEST_REACH = 3.3
 # Pixels to a radius when fingers are counted.
 _UNIT = 40
 
@@ -64,7 +66,7 @@ def _find_pose(picture: Picture) -> _Pose | None:
     hand = _outline(picture.pixels) if picture.mask is None else _largest_part(picture.mask)
     depth = cv2.distanceTransform(np.pad(hand, 1), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
     radius = float(depth.max())
-    if radius < _LEAST_RADIUS:
+    if radius < max(_LEAST_RADIUS, _LEAST_RADIUS_SHARE * min(hand.shape)):
         return None
     rows, columns = np.nonzero(hand)
     points, depths = columns + 1j * rows, depth[rows, columns] / radius
@@ -134,6 +136,8 @@ def _settled(
         tips = centre + fingers.mean() * axis * radius
         centre = points[(depths - 0.3 * np.abs(offsets.real - wanted)).argmax()]
         axis = np.exp(1j * np.angle(tips - centre))
+    if np.abs(offsets.imag[offsets.real > 0]).max() > _WIDEST_REACH:
+        return None
     return _Pose(complex(centre), complex(axis), radius)
 
 

@@ -10,7 +10,6 @@ from textons.tasks.biometrics.error_rates import Tradeoff
 
 _MOST_RANKS = 20
 _CURVE_POINTS = 200
-_RESAMPLES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,7 @@ class Performance:
     false_non_match_rate: float | None
 
 
-def performance(name: str, trials: Trials, seed: int = 0) -> Performance:
+def performance(name: str, trials: Trials, seed: int = 0, resamples: int = 500) -> Performance:
     """Every figure for the probes that were compared with their own class."""
     own = trials.scores[np.arange(len(trials.truths)), trials.truths]
     scores, truths = trials.scores[kept := np.isfinite(own)], trials.truths[kept]
@@ -68,7 +67,7 @@ def performance(name: str, trials: Trials, seed: int = 0) -> Performance:
         false_matches = float(accepted[impostor].mean())
         false_non_matches = float((~accepted[genuine]).mean())
     points = _curve_points(curve)
-    intervals = _intervals(Trials(scores, truths, trials.people), ranks, curve, seed)
+    intervals = _intervals(Trials(scores, truths, trials.people), ranks, curve, seed, resamples)
     return Performance(
         name,
         classes,
@@ -94,7 +93,7 @@ def _curve_points(curve: Tradeoff) -> Int64:
 
 
 def _intervals(
-    trials: Trials, ranks: Int64, curve: Tradeoff, seed: int
+    trials: Trials, ranks: Int64, curve: Tradeoff, seed: int, resamples: int
 ) -> list[tuple[float, float]]:
     """Of rank 1 and the EER. A pair counts as often as both of its people were drawn."""
     people = np.unique(trials.people, return_inverse=True)[1]
@@ -109,7 +108,7 @@ def _intervals(
     cells, sizes = np.unique(keys, return_counts=True)
     first, second, kinds, places = np.unravel_index(cells, shape)
     bins, figures = kinds * len(levels) + places, []
-    for drawn in np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES):
+    for drawn in np.random.default_rng(seed).multinomial(count, [1 / count] * count, resamples):
         weights = sizes * drawn[first] * np.where(first == second, 1, drawn[second])
         impostor, genuine = np.bincount(bins, weights, 2 * len(levels)).reshape(2, -1)
         if genuine.any() and impostor.any():

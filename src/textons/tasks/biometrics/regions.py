@@ -96,4 +96,4 @@ def _is_blank(part: Region) -> bool:
     )
     # The blur leaves a quarter of white noise.
     only_noise = fine < 0.03 and coarse < 0.28 * fine
-    return bool(only_noise or coarse <= 0.0015 * np.abs(part.pixels[inside]).mean())
+    return bool(only_noise or coarse <= 0.003 * np.abs(part.pixels[inside]).mean())

@@ -1,0 +1,52 @@
+"""Regions as image files, to look at or to use with the other commands."""
+
+import csv
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from textons._core.errors import ImageError, OutputError
+from textons._core.parallel import spread
+from textons._core.types import PathLike
+from textons.io.datasets import Dataset
+from textons.io.outputs import atomic_write
+from textons.tasks.biometrics.regions import RegionName, cut_region
+
+
+def save_crops(data: Dataset, folder: PathLike, region: RegionName = "hand") -> list[ImageError]:
+    """Write each image's region to a new or empty folder, and return the errors of those refused.
+
+    The crops are 16-bit grey PNG files. `manifest.csv` lists them with the columns of `data`.
+    """
+    root, images = Path(folder), data.images
+    try:
+        root.mkdir(0o700, exist_ok=True)
+        occupied = any(root.iterdir())
+    except OSError as error:
+        raise OutputError(f"cannot write {root}: {error.strerror}") from None
+    if occupied:
+        raise OutputError(f"cannot write {root}: the folder is not empty")
+
+    def save(row: int) -> str | ImageError:
+        try:
+            pixels = cut_region(images[row], region).pixels
+        except ImageError as error:
+            return error
+        name = f"{row + 1:05}-{Path(data.paths[row]).stem}.png"
+        levels = np.rint(pixels.clip(0, 1) * 65535).astype(np.uint16)
+        with atomic_write(root / name) as temporary:
+            temporary.write_bytes(cv2.imencode(".png", levels)[1].tobytes())
+        return name
+
+    results = spread(save, range(len(images)), "Cropping")
+    columns = {name: cells for name, cells in data.columns.items() if name not in ("path", "mask")}
+    with (
+        atomic_write(root / "manifest.csv") as temporary,
+        temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+    ):
+        rows = zip(results, *columns.values(), strict=True)
+        csv.writer(file).writerows(
+            [["path", *columns], *(r for r in rows if isinstance(r[0], str))]
+        )
+    return [result for result in results if isinstance(result, ImageError)]
