@@ -3,6 +3,8 @@
 python benchmarks/segmentation.py regions MOSAICS      NNN.png beside one truth.png
 python benchmarks/segmentation.py scribbles MOSAICS    beside scikit-image's random forest
 python benchmarks/segmentation.py built CLASSES        new mosaics from a folder of class folders
+python benchmarks/segmentation.py grains CLASSES       two textures in small, winding grains
+python benchmarks/segmentation.py seams MOSAICS        many tiles against one
 python benchmarks/segmentation.py large MOSAICS SIDE   one large TIFF, through the command
 """
 
@@ -52,12 +54,12 @@ def read_mosaics(folder):
     return images, np.unique(truth, return_inverse=True)[1] + 1
 
 
-def strokes(truth, rng, share=0.02):
-    """Lines 3 pixels wide that cover `share` of each region, at least 8 pixels inside it."""
+def strokes(truth, rng, share=0.02, margin=8):
+    """Lines 3 pixels wide that cover `share` of each region, at least `margin` inside it."""
     marks = np.zeros(truth.shape, np.uint8)
     for label in np.unique(truth):
         region = truth == label
-        interior = cv2.erode(region.view(np.uint8), np.ones((17, 17), np.uint8)) > 0
+        interior = cv2.erode(region.view(np.uint8), np.ones((2 * margin + 1,) * 2, np.uint8)) > 0
         starts = np.argwhere(interior)[:, ::-1]
         while (missing := round(share * region.sum()) - np.sum(marks == label)) > 0:
             start, angle = rng.choice(starts), rng.uniform(0, 2 * np.pi)
@@ -69,7 +71,10 @@ def strokes(truth, rng, share=0.02):
 
 def layout(kind, count, rng, side=512):
     """Labels from 1: wavy cells, two such cells a texture, wavy bands, or discs on a ground."""
-    wobble = [cv2.resize(rng.normal(0, 14, (7, 7)), (side, side), None, 0, 0, 2) for _ in "yx"]
+    wobble = [
+        cv2.resize(rng.normal(0, 14, (7, 7)), (side, side), interpolation=cv2.INTER_CUBIC)
+        for _ in "yx"
+    ]
     y, x = np.mgrid[:side, :side] + np.array(wobble)
     if kind == "bands":
         angle = rng.uniform(0, np.pi)
@@ -97,6 +102,12 @@ def filled(truth, paths):
         repeated = np.pad(photo - photo.mean(), (0, len(truth)), "wrap")[: len(truth), : len(truth)]
         image[truth == label] = repeated[truth == label] / 255 + 0.5
     return image
+
+
+def paths_by_class(folder):
+    data = textons.load_dataset(folder)
+    paths, labels = np.array(data.paths), np.array(data.labels)
+    return [paths[labels == name] for name in np.unique(labels)]
 
 
 def forest_labels(image, marks, feature_options, forest_options):
@@ -147,9 +158,7 @@ def scribbles(mosaics, every):
 @click.argument("classes")
 @click.option("--model/--no-model", default=False, help="Also train on other photographs.")
 def built(classes, model):
-    data = textons.load_dataset(classes)
-    paths, labels = np.array(data.paths), np.array(data.labels)
-    by_class = [paths[labels == name] for name in np.unique(labels)]
+    by_class = paths_by_class(classes)
     if model:
         training = [(path, code) for code, own in enumerate(by_class) for path in own[::2][:4]]
         classifier = textons.TextureClassifier(n_jobs=1).fit(*zip(*training, strict=True))
@@ -168,6 +177,35 @@ def built(classes, model):
             print(kind, count, found.window, *(f"{score:.1%}" for score in scores), flush=True)
     for name, scores in zip(("regions", "scribbles", "model"), np.transpose(rows), strict=False):
         print(f"{name}: mean {scores.mean():.1%}, median {np.median(scores):.1%}")
+
+
+@main.command()
+@click.argument("classes")
+def grains(classes):
+    by_class, rng = paths_by_class(classes), np.random.default_rng(0)
+    print("| Mean chord, pixels | Regions | Scribbles |\n|---|---|---|")
+    for sigma in (6, 12, 24):
+        rows = []
+        for _ in range(4):
+            truth = 1 + (cv2.GaussianBlur(rng.normal(size=(384, 384)), (0, 0), sigma) > 0)
+            chosen = rng.permutation(len(by_class))[:2]
+            image = filled(truth, [rng.choice(by_class[code]) for code in chosen])
+            found = segment(image, regions=2, n_jobs=1).labels
+            drawn = segment(image, scribbles=strokes(truth, rng, margin=3), n_jobs=1).labels
+            chord = 1 / np.mean(np.diff(truth) != 0)
+            rows.append((chord, matched_accuracy(found, truth), np.mean(drawn == truth)))
+        print("| {:.0f} | {:.1%} | {:.1%} |".format(*np.mean(rows, axis=0)), flush=True)
+
+
+@main.command()
+@click.argument("mosaics")
+def seams(mosaics):
+    images, truth = read_mosaics(mosaics)
+    image = np.tile(images[0], (4, 4))[:2000, :2000]
+    whole, tiled = (
+        segment(image, regions=truth.max(), memory=memory, n_jobs=1).labels for memory in (1000, 90)
+    )
+    print(f"{np.count_nonzero(whole != tiled)} of {whole.size} labels differ")
 
 
 def run_command(warm_up, arguments):

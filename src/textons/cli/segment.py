@@ -22,7 +22,7 @@ from textons.cli.output import check_output
 @click.option("--confidence", metavar="FILE", help="Also write the confidence, from 0 to 255.")
 @click.option(
     "--window",
-    type=click.IntRange(16, 1024),
+    type=click.IntRange(8, 1024),
     metavar="PIXELS",
     help="The width over which texture is pooled.  [default: chosen from the image]",
 )

@@ -92,6 +92,10 @@ class Scene:
             filled = replace(raster, samples=fill_outside(raster.samples, inside))
             return Picture(filled.scaled(), inside, self.name)
 
+    def inside(self, window: Window) -> Bools:
+        """Which pixels count."""
+        return self._inside(self._image.read(window).samples, window)
+
     def counted_samples(self, window: Window) -> NDArray[Any]:
         """The stored values of the pixels that count, one pixel a row."""
         samples = self._image.read(window).samples

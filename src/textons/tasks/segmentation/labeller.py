@@ -38,10 +38,10 @@ _EVIDENCE_SIGMA, _FINE_SIGMA, _FINE_WEIGHT, _FINE_STEPS = 0.3, 0.75, 10.0, 4
 class ScoreTable:
     """Fisher's linear discriminant on the window histograms of some layers."""
 
-    def __init__(self, windows: Float32, labels: Int64, count: int, layers: Sequence[int]) -> None:
-        """`windows` is `(layers, textons, examples)`."""
-        self._layers = layers
-        points = windows[list(layers)].reshape(-1, len(labels))
+    def __init__(self, windows: dict[int, Float32], labels: Int64, count: int) -> None:
+        """`windows` holds `(textons, examples)` histograms, keyed by layer."""
+        self._layers = layers = list(windows)
+        points = np.concatenate(list(windows.values()))
         members = one_hot(labels, count)
         means = points @ members.T / members.sum(axis=1)
         points -= means[:, labels]
@@ -72,12 +72,13 @@ class Labeller:
     def __init__(self, blocks: Blocks, labels: Int64, layers: Sequence[Layer], seed: int) -> None:
         self.count, self._side = int(labels.max()) + 1, blocks.side
         chosen = _interiors(blocks, labels, np.random.default_rng(seed))
-        windows = np.array(
-            [blocks.pooled(layer, _WINDOW_SIGMA)[:, chosen] for layer in blocks.histograms]
-        )
-        sharp = [index for index, layer in enumerate(layers) if layer.level == 0]
-        self._wide = ScoreTable(windows, labels[chosen], self.count, range(len(layers)))
-        self._sharp = ScoreTable(windows, labels[chosen], self.count, sharp)
+        windows = {
+            index: blocks.pooled(histograms, _WINDOW_SIGMA)[:, chosen]
+            for index, histograms in zip(blocks.layers, blocks.histograms, strict=True)
+        }
+        sharp = {index: found for index, found in windows.items() if layers[index].level == 0}
+        self._wide = ScoreTable(windows, labels[chosen], self.count)
+        self._sharp = ScoreTable(sharp, labels[chosen], self.count)
 
     @property
     def alignment(self) -> int:

@@ -1,14 +1,15 @@
 """What is learned from an image's sample, applied to any window of the image."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
+from textons._core.parallel import running, spread, stream
 from textons._core.types import Float32, Int64
 from textons.io.disk_array import Window, widened
 from textons.io.picture import Picture
@@ -16,17 +17,25 @@ from textons.io.windows import Scene
 from textons.tasks.segmentation.labeller import Labeller
 from textons.tasks.segmentation.partition import Partitioner
 from textons.tasks.segmentation.planes import block_maxima
-from textons.tasks.segmentation.sample import Blocks, Piece, choose_windows
+from textons.tasks.segmentation.sample import Blocks, Piece, choose_windows, thinned
 from textons.tasks.segmentation.seeds import Seeds
 from textons.tasks.segmentation.texton_maps import CELL, TextonMaps, counted_cells
 
 #: The widths, in pixels, over which texture can be pooled.
-WINDOWS = (16, 32, 64, 128)
+WINDOWS = (8, 16, 32, 64, 128)
+_USUAL_WINDOW = 32
 _BLOCKS_PER_WINDOW = 4
-# A class needs about this many blocks before a window is worth trying.
-_BLOCKS_PER_CLASS = 100
-# A wider window blurs boundaries, so it must leave clearly less of them, and little in all.
-_CLEARLY_LESS, _LITTLE = 0.7, 0.12
+# The blocks that each class needs. With few, any partition looks well separated, so a window
+# that would displace the usual one needs more.
+_BLOCKS_PER_CLASS, _BLOCKS_PER_CLASS_IF_WIDER = 100, 400
+# The separation at which no other window is tried, and the handicap for each halving or doubling.
+_CLEAR, _HANDICAP = 1.8, 0.1
+
+
+class _Trial(NamedTuple):
+    merit: float
+    blocks: Blocks
+    labels: Int64
 
 
 class Mapper:
@@ -36,8 +45,7 @@ class Mapper:
         self._scene, self._seed = scene, seed
         self._seeds = None if isinstance(goal, int) else goal
         self._count = goal if isinstance(goal, int) else len(goal.names)
-        # The narrowest window has four times as many blocks to the pixel.
-        windows = choose_windows(scene, self._seeds, 128 if window == WINDOWS[0] else 256, seed)
+        windows = choose_windows(scene, self._seeds, seed)
         pictures = spread(scene.read, windows)
         greys = np.concatenate([picture.grey[::3, ::3].ravel() for picture in pictures])
         black, white = np.percentile(greys, [0.5, 99.5]).tolist()
@@ -78,22 +86,22 @@ class Mapper:
         return Piece(self._maps(picture), inside, block_maxima(seeds, CELL))
 
     def _best_partition(self, pieces: Sequence[Piece], window: int | None) -> tuple[Blocks, Int64]:
-        """The partition at the narrowest window that does not break textures into fragments."""
+        """The partition at the window that separates the classes best."""
         area = sum(int(piece.inside.sum()) for piece in pieces) * CELL**2
-        room = _BLOCKS_PER_WINDOW * (area / (_BLOCKS_PER_CLASS * self._count)) ** 0.5
-        widths = [window] if window else [w for w in WINDOWS[1:] if w <= room] or [WINDOWS[0]]
-        if area < self._count * widths[0] ** 2:
+        widths = [window] if window else _windows_to_try(area / self._count)
+        first = min(widths, key=lambda width: abs(width - _USUAL_WINDOW))
+        if area < self._count * first**2:
             raise ImageError(
                 f"{self._scene.name}: too few pixels take part to find {self._count} textures "
-                f"with a window of {widths[0]}"
+                f"with a window of {first}"
             )
-        best = self._partition(pieces, widths[0])
-        for width in widths[1:]:
-            if best[0] < _LITTLE / 2:
-                break
-            wider = self._partition(pieces, width)
-            if wider[0] < min(_CLEARLY_LESS * best[0], _LITTLE):
-                best = wider
+        best = self._partition(pieces, first)
+        if best.merit < _CLEAR:
+            others = [width for width in widths if width != first]
+            # One at a time, since each is as large as the whole budget for learning.
+            with running(jobs=1):
+                for trial in stream(partial(self._partition, pieces), others, "Trying windows"):
+                    best = max(best, trial, key=lambda tried: tried.merit)
         _, blocks, labels = best
         if self._seeds is not None and len(absent := np.setdiff1d(range(self._count), labels)):
             raise ImageError(
@@ -102,16 +110,26 @@ class Mapper:
             )
         return blocks, labels
 
-    def _partition(self, pieces: Sequence[Piece], window: int) -> tuple[float, Blocks, Int64]:
-        """The share of boundary at one window, the blocks and their classes."""
-        blocks = Blocks(pieces, window // _BLOCKS_PER_WINDOW // CELL)
-        partitioner = Partitioner(blocks, [layer.weight for layer in self._maps.layers], self._seed)
+    def _partition(self, pieces: Sequence[Piece], window: int) -> _Trial:
+        side = window // _BLOCKS_PER_WINDOW // CELL
+        weights = np.array([layer.weight_in(window) for layer in self._maps.layers])
+        blocks = Blocks(thinned(pieces, side, self._seed), side, np.flatnonzero(weights).tolist())
+        partitioner = Partitioner(blocks, weights[blocks.layers].tolist(), self._seed)
         if self._seeds is None:
             labels = partitioner.cluster(self._count)
         else:
             labels = partitioner.grow(blocks.seeds - 1)
         is_whole = len(np.unique(labels)) == self._count
-        return partitioner.boundary_share(labels) if is_whole else np.inf, blocks, labels
+        merit = partitioner.separation(labels) - _HANDICAP * abs(np.log2(window / _USUAL_WINDOW))
+        return _Trial(merit if is_whole else -np.inf, blocks, labels)
+
+
+def _windows_to_try(pixels_per_class: float) -> list[int]:
+    def fits(width: int) -> bool:
+        needed = _BLOCKS_PER_CLASS_IF_WIDER if width > _USUAL_WINDOW else _BLOCKS_PER_CLASS
+        return pixels_per_class >= needed * (width / _BLOCKS_PER_WINDOW) ** 2
+
+    return [WINDOWS[0], *filter(fits, WINDOWS[1:])]
 
 
 def _winners(

@@ -15,14 +15,17 @@ from textons.io.windows import Scene
 from textons.models.classifier import TextureClassifier
 
 _SIDES = (48, 64, 96, 128, 192)
+# Each side is tried on a grid of this many windows each way.
 _TRIALS = 5
+# Small windows find small regions, which is worth this much of the model's confidence.
+_SLACK = 0.03
 
 
 class ModelSeeds:
     """Each window's class holds around its centre, where the windows beside it mostly agree.
 
-    `side` is the windows' width; by default the one at which the model is most confident.
-    Only the classes that are found are listed.
+    `side` is the windows' width; by default the smallest at which the model is about as
+    confident as at any. Only the classes that are found are listed.
     """
 
     def __init__(self, scene: Scene, model: TextureClassifier, side: int | None) -> None:
@@ -34,7 +37,7 @@ class ModelSeeds:
                 f"{scene.name}: this model needs an image and a window of at least "
                 f"{smallest}x{smallest} pixels"
             )
-        self.side = min(side or self._most_confident_side(smallest), *scene.shape)
+        self.side = min(side or self._chosen_side(smallest), *scene.shape)
         tops, lefts = (self._starts(length) for length in scene.shape)
         found = self._classify(list(product(tops, lefts)), self.side, "Classifying")
         grid = np.array([label for label, _ in found]).reshape(len(tops), len(lefts))
@@ -65,18 +68,19 @@ class ModelSeeds:
             owners[start + 3 * self.side // 8 : start + 5 * self.side // 8] = index
         return owners
 
-    def _most_confident_side(self, smallest: int) -> int:
+    def _chosen_side(self, smallest: int) -> int:
         shape = self._scene.shape
         sides = [side for side in _SIDES if smallest <= side <= min(shape) / 3]
+        if not sides:
+            return max(smallest, min(_SIDES[0], min(shape) // 2))
 
         def confidence(side: int) -> float:
             tops, lefts = (np.linspace(0, length - side, _TRIALS).astype(int) for length in shape)
             found = self._classify(list(product(tops, lefts)), side, None)
             return float(np.mean([chance for label, chance in found if label] or 0))
 
-        return (
-            max(sides, key=confidence) if sides else max(smallest, min(_SIDES[0], min(shape) // 2))
-        )
+        means = np.array([confidence(side) for side in sides])
+        return sides[int(np.argmax(means >= means.max() - _SLACK))]
 
     def _classify(
         self, corners: list[tuple[int, int]], side: int, title: str | None
@@ -99,7 +103,7 @@ class ModelSeeds:
 def _agreed(grid: Int64) -> Int64:
     """Clear the windows that straddle a boundary or stand alone.
 
-    A class is kept if most of some 3x3 neighbourhood has it, and then where it is best supported.
+    A class that has a third of some 3x3 neighbourhood is kept, where it is best supported.
     """
 
     def around(marked: NDArray[np.bool_]) -> NDArray[np.float32]:
@@ -110,6 +114,6 @@ def _agreed(grid: Int64) -> Int64:
     kept = np.zeros_like(grid)
     for label in np.unique(grid[grid > 0]):
         support = (grid == label) * around(grid == label) / voters
-        if support.max() > 0.6:
+        if support.max() > 0.3:
             kept[support >= min(support.max(), 0.75)] = label
     return kept if kept.any() else grid

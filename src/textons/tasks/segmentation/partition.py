@@ -1,7 +1,7 @@
 """Dividing the sample's blocks into classes.
 
 The classes are Gaussians that share a covariance W, and a partition costs
-log det W + `_BOUNDARY_COST` x (boundary length / area), in blocks. Splitting a texture along a
+log det W plus a multiple of its boundary length over its area. Splitting a texture along a
 gradient of lighting shrinks W by a bounded factor, while parting two textures shrinks it by their
 signal-to-noise ratio, so the second wins even where the first is the larger difference.
 """
@@ -19,7 +19,7 @@ from textons.tasks.segmentation.sample import Blocks
 
 _DIMS = 32
 _AXIS_SAMPLES = 2000
-_BOUNDARY_COST = 12.0
+_BOUNDARY_COST = 3.0
 _NEIGHBOUR_WEIGHT = 20.0
 _CLUSTERS_PER_REGION = 4
 # Gaussian widths, in blocks.
@@ -60,10 +60,14 @@ class Partitioner:
             labels = np.where(seeds < 0, self._relabelled(labels), seeds)
         return labels
 
-    def boundary_share(self, labels: Int64) -> float:
-        """Boundary length over area. It is high when regions are no wider than the window."""
-        first, second = labels[self._blocks.neighbours]
-        return np.count_nonzero(first != second) / len(labels)
+    def separation(self, labels: Int64) -> float:
+        """How far the classes lower log det W, for each class after the first.
+
+        Halving one texture gives about 1, and parting distinct ones about 2 or more.
+        """
+        whole, parted = (self._gaussians(part)[2] for part in (labels * 0, labels))
+        gain = np.linalg.slogdet(whole)[1] - np.linalg.slogdet(parted)[1]
+        return float(gain / max(labels.max(), 1))
 
     def _refined(self, labels: Int64, rounds: int, fewest: int) -> Int64:
         for _ in range(rounds):
@@ -106,7 +110,9 @@ class Partitioner:
         masses = np.outer(sizes, sizes) / np.add.outer(sizes, sizes) / len(labels)
         first, second = labels[self._blocks.neighbours]
         shared = np.bincount(first * count + second, minlength=count**2).reshape(count, count)
-        costs = np.log1p(masses * distances) - _BOUNDARY_COST * (shared + shared.T) / len(labels)
+        # Narrow windows are for small regions, which have much boundary.
+        saved = _BOUNDARY_COST * min(self._blocks.side, 4) * (shared + shared.T) / len(labels)
+        costs = np.log1p(masses * distances) - saved
         np.fill_diagonal(costs, np.inf)
         return divmod(int(costs.argmin()), count)
 

@@ -16,62 +16,9 @@ from textons.tasks.segmentation.planes import Pool, block_maxima
 from textons.tasks.segmentation.seeds import Seeds
 from textons.tasks.segmentation.texton_maps import N_TEXTONS
 
-_MOST_SQUARES = 32
+_MOST_SQUARES, _SQUARE_PIXELS, _SQUARE_BLOCKS = 32, 256, 32
 # Blocks left empty between two pieces, so that no pool reaches from one to the other.
 _GAP = 4
-
-
-def choose_windows(scene: Scene, seeds: Seeds | None, side: int, seed: int) -> list[Window]:
-    """The whole image if it is small, or else squares spread over it. Raises `ImageError`.
-
-    Each seeded class has an equal share of the squares. Without seeds, flat squares have one, so
-    that neither a blank slide nor the tissue on it is left out.
-    """
-    windows = squares(scene.shape, side)
-    count = 0 if seeds is None else len(seeds.names)
-
-    def survey(window: Window) -> tuple[int, Any, Any, Int64]:
-        samples = scene.counted_samples(window)
-        seeded = np.zeros(count, np.int64)
-        if not len(samples):
-            return 0, None, None, seeded
-        if seeds is not None and (marks := seeds.read(window)).any():
-            inside = scene.read(window).mask
-            seeded = np.bincount(marks[... if inside is None else inside].ravel(), None, count + 1)[
-                1:
-            ]
-        return len(samples), samples[0].tolist(), (samples == samples[0]).all(), seeded
-
-    areas, firsts, flat, seeded = zip(*spread(survey, windows, "Surveying"), strict=True)
-    if not any(areas):
-        raise ImageError(f"{scene.name}: every pixel is masked or holds no data")
-    is_flat = np.array(flat, bool)
-    if (
-        is_flat.sum() == np.count_nonzero(areas)
-        and len({str(one) for one in firsts} - {"None"}) == 1
-    ):
-        raise ImageError(f"{scene.name}: it is flat, so there are no textures to tell apart")
-    if seeds is not None and (missing := np.flatnonzero(np.sum(seeded, axis=0) == 0)).size:
-        raise ImageError(f"{scene.name}: every mark of class {seeds.names[missing[0]]} is masked")
-    if scene.shape[0] * scene.shape[1] <= _MOST_SQUARES * side**2:
-        return [(slice(0, scene.shape[0]), slice(0, scene.shape[1]))]
-
-    if seeds is None:
-        shares = [(areas * ~is_flat, _MOST_SQUARES - 2), (areas * is_flat, 2)]
-    else:
-        shares = [(weights, max(_MOST_SQUARES // count, 1)) for weights in np.transpose(seeded)]
-    rng = np.random.default_rng(seed)
-    chosen = {index for weights, quota in shares for index in _spread(weights, quota, rng)}
-    return [windows[index] for index in sorted(chosen)]
-
-
-def _spread(weights: Int64, count: int, rng: np.random.Generator) -> list[int]:
-    """One draw from each of `count` equal parts of the total weight, or all if there are few."""
-    if np.count_nonzero(weights) <= count:
-        return list(np.flatnonzero(weights).tolist())
-    totals = np.cumsum(weights)
-    draws = (np.arange(count) + rng.random(count)) / count * totals[-1]
-    return list(np.searchsorted(totals, draws, "right").tolist())
 
 
 class Piece(NamedTuple):
@@ -82,19 +29,90 @@ class Piece(NamedTuple):
     seeds: NDArray[np.int16]
 
 
+def choose_windows(scene: Scene, seeds: Seeds | None, seed: int) -> list[Window]:
+    """The whole image if it is small, or else squares spread over it. Raises `ImageError`.
+
+    Without seeds, flat squares have a fixed share, so that neither a blank slide nor the tissue
+    on it is left out.
+    """
+    windows = squares(scene.shape, _SQUARE_PIXELS)
+    count = 0 if seeds is None else len(seeds.names)
+
+    def survey(window: Window) -> tuple[int, bytes | None, Int64]:
+        """How many pixels count, the value of a flat square, and each class's seeds."""
+        samples = scene.counted_samples(window)
+        seeded = np.zeros(count, np.int64)
+        if seeds is not None and (marks := seeds.read(window)).any():
+            seeded = _seed_counts(marks * scene.inside(window), count)
+        is_flat = len(samples) and (samples == samples[0]).all()
+        return len(samples), samples[0].tobytes() if is_flat else None, seeded
+
+    areas, tones, seeded = zip(*spread(survey, windows, "Surveying"), strict=True)
+    found = {tone for area, tone in zip(areas, tones, strict=True) if area}
+    if not found:
+        raise ImageError(f"{scene.name}: every pixel is masked or holds no data")
+    if len(found) == 1 and None not in found:
+        raise ImageError(f"{scene.name}: it is flat, so there are no textures to tell apart")
+    if seeds is not None and (missing := np.flatnonzero(np.sum(seeded, axis=0) == 0)).size:
+        raise ImageError(f"{scene.name}: every mark of class {seeds.names[missing[0]]} is masked")
+    if scene.shape[0] * scene.shape[1] <= _MOST_SQUARES * _SQUARE_PIXELS**2:
+        return [(slice(0, scene.shape[0]), slice(0, scene.shape[1]))]
+    if seeds is None:
+        flat = np.array([tone is not None for tone in tones])
+        chosen = _drawn([~flat * areas, flat * areas], seed, [_MOST_SQUARES - 2, 2])
+    else:
+        chosen = _drawn(list(np.transpose(seeded)), seed)
+    return [windows[index] for index in chosen]
+
+
+def thinned(pieces: Sequence[Piece], side: int, seed: int) -> Sequence[Piece]:
+    """The pieces, or squares from them if they hold too many blocks of `side` cells."""
+    width = _SQUARE_BLOCKS * side
+    if sum(piece.inside.size for piece in pieces) <= _MOST_SQUARES * width**2:
+        return pieces
+    parts = [
+        Piece(piece.maps[:, *window], piece.inside[window], piece.seeds[window])
+        for piece in pieces
+        for window in squares(piece.inside.shape, width)
+    ]
+    if count := max(int(piece.seeds.max()) for piece in pieces):
+        strata = np.transpose([_seed_counts(part.seeds, count) for part in parts])
+    else:
+        strata = np.array([[part.inside.sum() for part in parts]])
+    return [parts[index] for index in _drawn(list(strata), seed)]
+
+
+def _seed_counts(seeds: NDArray[np.int16], count: int) -> Int64:
+    return np.bincount(seeds[seeds > 0], minlength=count + 1)[1:]
+
+
+def _drawn(strata: list[Int64], seed: int, quotas: list[int] | None = None) -> list[int]:
+    """Some squares for each stratum, by default equally many, spread evenly over its weights."""
+    rng, chosen = np.random.default_rng(seed), set()
+    for index, weights in enumerate(strata):
+        count = quotas[index] if quotas else max(_MOST_SQUARES // len(strata), 1)
+        if np.count_nonzero(weights) <= count:
+            chosen.update(np.flatnonzero(weights).tolist())
+        else:
+            draws = (np.arange(count) + rng.random(count)) / count * weights.sum()
+            chosen.update(np.searchsorted(weights.cumsum(), draws, "right").tolist())
+    return sorted(chosen)
+
+
 class Blocks:
     """The texton histograms of squares of `side` cells, with the pieces one below another.
 
-    `histograms` is `(layers, textons, blocks)` and `seeds` `(blocks,)`, for the blocks `inside`.
+    Only `layers` are counted. `histograms` is `(layers, textons, blocks)` and `seeds` is
+    `(blocks,)`, for the blocks `inside`.
     """
 
-    def __init__(self, pieces: Sequence[Piece], side: int) -> None:
-        self.side = side
+    def __init__(self, pieces: Sequence[Piece], side: int, layers: list[int]) -> None:
+        self.side, self.layers = side, layers
         grids = [block_maxima(piece.inside, side) for piece in pieces]
         width = max(grid.shape[1] for grid in grids)
         padded = [np.pad(grid, ((0, _GAP), (0, width - grid.shape[1]))) for grid in grids]
         self.inside: Bools = np.concatenate(padded)[:-_GAP]
-        parts = [_count(piece, grid, side) for piece, grid in zip(pieces, grids, strict=True)]
+        parts = [_count(*pair, side, layers) for pair in zip(pieces, grids, strict=True)]
         self.histograms: Float32 = np.concatenate([part[0] for part in parts], axis=2)
         self.seeds: Int64 = np.concatenate([part[1] for part in parts])
         self._pools: dict[float, Pool] = {}
@@ -133,7 +151,7 @@ class Blocks:
         return np.flatnonzero(self.inside)
 
 
-def _count(piece: Piece, grid: Bools, side: int) -> tuple[Float32, Int64]:
+def _count(piece: Piece, grid: Bools, side: int, layers: list[int]) -> tuple[Float32, Int64]:
     """The histograms of a piece's blocks, and the commonest seed in each."""
     count = np.count_nonzero(grid)
     numbers = (grid.cumsum() - 1).reshape(grid.shape).repeat(side, axis=0).repeat(side, axis=1)
@@ -143,8 +161,8 @@ def _count(piece: Piece, grid: Bools, side: int) -> tuple[Float32, Int64]:
         bins = values[piece.inside].astype(np.int64) * count + owners
         return np.bincount(bins, minlength=kinds * count).reshape(kinds, count)
 
-    histograms = np.empty((len(piece.maps), N_TEXTONS, count), np.float32)
-    for textons, out in zip(piece.maps, histograms, strict=True):
+    histograms = np.empty((len(layers), N_TEXTONS, count), np.float32)
+    for textons, out in zip(piece.maps[layers], histograms, strict=True):
         out[:] = tally(textons, N_TEXTONS)
     histograms /= histograms[0].sum(axis=0)
     votes = tally(piece.seeds, int(piece.seeds.max()) + 1)

@@ -18,6 +18,10 @@ MOST_CLASSES = 32
 _CLEAR = -1
 _WHITE = 0xFFFFFF
 _LARGEST_VALUE = 2**16 - 1
+_MOST_BLENDS = 20_000
+# How far a brush's soft edge reaches from its solid core, in pixels.
+_SOFTNESS = 10
+_TOO_MANY = f"it has over {MOST_CLASSES} colours; save the strokes alone, without the image"
 
 
 class Scribbles:
@@ -36,17 +40,23 @@ class Scribbles:
             if corner.lossy:
                 raise ImageError("lossy compression has blurred the strokes; save them as PNG")
             counts = sum(spread(self._count, self._windows), Counter[int]())
-            for code in _background(counts, _WHITE if is_rgb else corner.full_scale or 255):
+            for code in _background(counts, is_rgb, corner.full_scale or 255):
                 del counts[code]
             self._classes = codes = self._solid(counts) if counts else []
-            _check_count(len(codes))
+            blends = counts.total() - sum(counts[code] for code in codes)
+            if len(codes) > MOST_CLASSES or blends > shape[0] * shape[1] / 2:
+                raise ImageError(_TOO_MANY)
+            if len(codes) < 2:
+                raise ImageError(
+                    f"{'only one class is' if codes else 'nothing is'} marked; draw at least two "
+                    "classes, each in its own colour, on a black, white or transparent background"
+                )
+        if is_rgb and all(map(_is_grey, codes)):
+            codes = [code & 0xFF for code in codes]
+            is_rgb = False
         self.names = [f"#{code:06x}" if is_rgb else str(code) for code in codes]
-        if is_rgb and all(code % 0x010101 == 0 for code in codes):
-            codes = [code // 0x010101 for code in codes]
-        elif is_rgb:
-            codes = [0]
         # Zero is kept for the pixels that take no part.
-        self.values = list(range(1, len(self.names) + 1)) if 0 in codes else codes
+        self.values = list(range(1, len(codes) + 1)) if is_rgb or 0 in codes else codes
 
     def read(self, window: Window) -> NDArray[np.int16]:
         codes = self._codes(window)
@@ -73,45 +83,29 @@ class Scribbles:
 
     def _count(self, window: Window) -> Counter[int]:
         counts = _tally(self._codes(window))
-        if len(counts) > 4096:
-            _check_count(len(counts))
+        if len(counts) > _MOST_BLENDS:
+            raise ImageError(_TOO_MANY)
         return counts
 
     def _solid(self, counts: Counter[int]) -> list[int]:
-        """Leave out the blends along soft edges: codes that mostly lie beside a commoner one.
-
-        The outer part of a wide soft edge touches only other blends, but is rare as well.
-        """
+        """Leave out soft edges: codes that mostly touch another, with a commoner one close by."""
         codes = np.array(sorted(counts))
         sizes = np.array([counts[code] for code in codes], np.float32)
+        beside, close = np.ones((3, 3), np.uint8), np.ones((2 * _SOFTNESS + 1,) * 2, np.uint8)
 
-        def count_beside(window: Window) -> tuple[Counter[int], Counter[int]]:
-            wide, inner = widened(window, 1, self._raster.shape)
+        def count_soft(window: Window) -> Counter[int]:
+            wide, inner = widened(window, _SOFTNESS, self._raster.shape)
             found = self._codes(wide)
             marked = np.isin(found, codes)
-            size, code = np.zeros((2, *found.shape), np.float32)
-            size[marked], code[marked] = (
-                sizes[np.searchsorted(codes, found[marked])],
-                found[marked] + 1,
-            )
-            square = np.ones((3, 3), np.uint8)
-            outranked = marked & (cv2.dilate(size, square) > size)
-            highest, lowest = (
-                cv2.dilate(code, square),
-                cv2.erode(np.where(marked, code, np.inf), square),
-            )
-            touching = marked & (highest != lowest)
-            return _tally(found[inner][outranked[inner]]), _tally(found[inner][touching[inner]])
+            size = np.zeros(found.shape, np.float32)
+            size[marked] = sizes[np.searchsorted(codes, found[marked])]
+            highest = cv2.dilate(np.where(marked, found, -1).astype(np.float32), beside)
+            lowest = cv2.erode(np.where(marked, found, _WHITE + 1).astype(np.float32), beside)
+            soft = marked & (highest != lowest) & (cv2.dilate(size, close) > size)
+            return _tally(found[inner][soft[inner]])
 
-        outranked, touching = (
-            sum(parts, Counter[int]())
-            for parts in zip(*spread(count_beside, self._windows), strict=True)
-        )
-        return [
-            code
-            for code in codes.tolist()
-            if (touching if counts[code] < sizes.max() / 5 else outranked)[code] <= counts[code] / 2
-        ]
+        soft = sum(spread(count_soft, self._windows), Counter[int]())
+        return [code for code in codes.tolist() if soft[code] <= counts[code] / 2]
 
 
 def _tally(codes: Int32) -> Counter[int]:
@@ -119,19 +113,16 @@ def _tally(codes: Int32) -> Counter[int]:
     return Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
 
 
-def _background(counts: Counter[int], white: int) -> list[int]:
-    """A transparent layer, a white canvas, or else black. On the first two, black is a class."""
-    canvas = (code for code in (_CLEAR, white) if counts[code] > counts.total() / 2)
+def _is_grey(code: int) -> bool:
+    return code % 0x010101 == 0
+
+
+def _background(counts: Counter[int], is_rgb: bool, full_scale: int) -> list[int]:
+    """A grey photograph under colours, a transparent layer, a white canvas, or else black."""
+    half = counts.total() / 2
+    greys = list(filter(_is_grey, counts)) if is_rgb else []
+    sizes = [counts[code] for code in greys]
+    if len(greys) > MOST_CLASSES and sum(sizes) > half > max(sizes):
+        return [_CLEAR, *greys]
+    canvas = (code for code in (_CLEAR, _WHITE if is_rgb else full_scale) if counts[code] > half)
     return [_CLEAR, next(canvas, 0)]
-
-
-def _check_count(count: int) -> None:
-    if count < 2:
-        raise ImageError(
-            f"{'only one class is' if count else 'nothing is'} marked; draw at least two classes, "
-            "each in its own colour, on a black, white or transparent background"
-        )
-    if count > MOST_CLASSES:
-        raise ImageError(
-            f"it has over {MOST_CLASSES} colours; save the strokes alone, without the image"
-        )

@@ -54,7 +54,7 @@ def segment(
     no_data
         The stored value of pixels that take no part; by default the one a GeoTIFF states.
     window
-        The width in pixels over which texture is pooled, rounded to 16, 32, 64 or 128, or that
+        The width in pixels over which texture is pooled, rounded to 8, 16, 32, 64 or 128, or that
         of the squares which `model` classifies. By default it is chosen from the image.
     memory
         Megabytes for the tiles in progress.
@@ -71,7 +71,7 @@ def segment(
     window = conform("window", window, _Width | None)
     no_data = conform("no_data", no_data, float | None)
     memory, seed = conform("memory", memory, Count), conform("seed", seed, Seed)
-    pooling = window and min(WINDOWS, key=lambda width: abs(np.log(width / window)))
+    pooling = None if window is None else WINDOWS[np.abs(np.log(WINDOWS) - np.log(window)).argmin()]
     classifier = None if model is None else _classifier(model)
 
     with running(n_jobs, progress):

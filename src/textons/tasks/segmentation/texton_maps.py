@@ -28,7 +28,7 @@ REACH = 76
 N_TEXTONS = 64
 
 _LEVELS = 3
-_SAMPLES = 6000
+_SAMPLES = 4000
 
 
 class Layer(NamedTuple):
@@ -39,6 +39,12 @@ class Layer(NamedTuple):
     weight: float = 1.0
     n_textons: int = N_TEXTONS
     columns: tuple[int, ...] | None = None
+
+    def weight_in(self, window: int) -> float:
+        """Nothing if it sees further than the window. Narrow windows rely on tone instead."""
+        if window < 8 << self.level:
+            return 0.0
+        return self.weight * (max(32 / window, 1) ** 0.5 if self.descriptor.takes_colour else 1)
 
 
 # Patches tell directions apart, and rings hold together a texture whose direction varies.

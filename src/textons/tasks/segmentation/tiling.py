@@ -4,8 +4,8 @@ from textons._core.parallel import thread_count
 from textons.io.disk_array import Window, squares
 from textons.tasks.segmentation.labeller import Labeller
 
-# The peak while one tile is labelled, for each of its pixels.
-_BYTES, _BYTES_PER_CLASS = 44, 6
+# The peak while one colour tile is labelled, for each of its pixels.
+_BYTES, _BYTES_PER_CLASS = 60, 4
 # Larger tiles save little more on their halos, and fall out of the processor's cache.
 _LARGEST_SIDE = 2560
 
@@ -22,5 +22,6 @@ def plan_tiles(shape: tuple[int, ...], labeller: Labeller, memory: int) -> tuple
     # With tiles under four halos wide, another thread would mostly repeat its neighbours' work.
     threads = min(max(int(pixels / (4 * halo) ** 2), 1), thread_count())
     side = max(min(int((pixels / threads) ** 0.5) - 2 * halo, _LARGEST_SIDE), halo) // step * step
+    # Equal tiles, and enough of them for every thread.
     across = max(-(-max(shape) // side), min(round(threads**0.5 + 0.4), max(shape) // (2 * halo)))
     return squares(shape, -(-max(shape) // (across * step)) * step), threads

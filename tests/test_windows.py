@@ -1,0 +1,126 @@
+"""Reading and writing images a window at a time."""
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from textons import ImageError, Masked, read_image
+from textons.io import map_files
+from textons.io.disk_array import DiskArray, squares, widened
+from textons.io.geometry import Geometry
+from textons.io.images import read_labels
+from textons.io.windows import Scene
+
+SHAPE = (70, 90)
+WHOLE = (slice(0, 70), slice(0, 90))
+
+
+def noise(*shape, dtype=np.uint8):
+    return np.random.default_rng(0).integers(1, 250, shape).astype(dtype)
+
+
+def assembled(scene):
+    pixels = np.zeros_like(scene.read(squares(scene.shape, 999)[0]).pixels)
+    for window in squares(scene.shape, 27):
+        pixels[window] = scene.read(window).pixels
+    return pixels
+
+
+@pytest.mark.parametrize(
+    ("samples", "options"),
+    [
+        (noise(*SHAPE), {}),
+        (noise(*SHAPE), {"tile": (32, 16)}),
+        (noise(*SHAPE), {"rowsperstrip": 9, "compression": "lzw", "predictor": True}),
+        (noise(*SHAPE), {"photometric": "miniswhite", "bigtiff": True}),
+        (noise(*SHAPE), {"colormap": noise(3, 256, dtype=np.uint16) * 257}),
+        (noise(*SHAPE) > 99, {}),
+        (noise(*SHAPE, dtype=np.uint16) * 99, {"byteorder": ">"}),
+        (noise(*SHAPE, dtype=np.int32) * np.arange(90, dtype=np.int32), {}),
+        (noise(*SHAPE, dtype=np.float32), {"tile": (16, 16), "compression": "zlib"}),
+        (noise(*SHAPE, 3), {"tile": (32, 32), "compression": "jpeg"}),
+        (noise(*SHAPE, 4), {"photometric": "rgb"}),
+        (noise(3, *SHAPE), {"photometric": "rgb", "planarconfig": "separate"}),
+        (noise(3, *SHAPE), {"photometric": "rgb", "planarconfig": "separate", "tile": (16, 16)}),
+        *((noise(*SHAPE), {"extratags": [(274, "H", 1, turn, True)]}) for turn in range(2, 9)),
+    ],
+)
+def test_windows_of_a_tiff_make_up_the_whole_picture(tmp_path, samples, options):
+    tifffile.imwrite(path := tmp_path / "image.tif", samples, **options)
+    np.testing.assert_array_equal(assembled(Scene(path)), read_image(path))
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib", "tile": (16, 16)}])
+def test_a_cut_or_foreign_tiff_is_named(tmp_path, options):
+    tifffile.imwrite(path := tmp_path / "image.tif", noise(*SHAPE), **options)
+    for content in (path.read_bytes()[:-500], b"not a picture"):
+        path.write_bytes(content)
+        with pytest.raises(ImageError, match=r"image\.tif: .*(truncated|damaged)"):
+            Scene(path)
+
+
+def test_every_kind_of_missing_pixel_is_outside(tmp_path):
+    pixels, mask = noise(*SHAPE, dtype=np.float32), np.ones(SHAPE, bool)
+    pixels[0], pixels[1], mask[2] = np.nan, -3e38, False
+    tifffile.imwrite(path := tmp_path / "a.tif", pixels, extratags=[(42113, "s", 0, "-3e38", True)])
+    picture = Scene(Masked(path, mask)).read(WHOLE)
+    assert not picture.mask[:3].any() and picture.mask[3:].all()
+    assert picture.pixels.min() >= 1
+    hidden = np.ma.masked_array(noise(*SHAPE), ~mask)
+    np.testing.assert_array_equal(Scene(hidden, no_data=7).inside(WHOLE), mask & (hidden.data != 7))
+
+
+def test_a_transparent_part_of_a_mask_is_outside_in_any_window():
+    mask = np.full((*SHAPE, 2), 255, np.uint8)
+    mask[:30, :, 1] = 0
+    assert not Scene(Masked(noise(*SHAPE), mask)).inside((slice(0, 9), slice(0, 9))).any()
+
+
+def test_a_disk_array_behaves_as_an_array():
+    values, stored = noise(*SHAPE, 3, dtype=np.uint16), DiskArray.temporary((*SHAPE, 3), np.uint16)
+    for window in squares(SHAPE, 32):
+        stored[window] = values[window]
+    np.testing.assert_array_equal(stored[:, :], values)
+    wide, inner = widened((slice(2, 9), slice(80, 88)), 5, SHAPE)
+    np.testing.assert_array_equal(stored[wide][inner], values[2:9, 80:88])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_maps_are_written_exactly_in_bands(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(map_files, "_BAND_PIXELS", 2000)
+    monkeypatch.setattr(map_files, "_STRIP_BYTES", 800)
+    path = tmp_path / f"map{suffix}"
+    for values in (noise(*SHAPE), noise(*SHAPE, dtype=np.uint16) * 201):
+        map_files.write_map(path, values.__getitem__, SHAPE, Geometry())
+        np.testing.assert_array_equal(read_labels(path), values)
+    map_files.write_map(path, noise(*SHAPE, 3).__getitem__, SHAPE, Geometry())
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(image, noise(*SHAPE, 3))
+
+
+def copied(folder, suffix=".tif", **options):
+    tifffile.imwrite(source := folder / "image.tif", noise(*SHAPE), **options)
+    target = folder / f"map{suffix}"
+    map_files.write_map(target, noise(*SHAPE).__getitem__, SHAPE, Scene(source).geometry)
+    return target
+
+
+def test_resolution_and_coordinates_are_kept(tmp_path):
+    place = [(33550, "d", 3, (10.0, 10.0, 0.0), True), (34737, "s", 0, "WGS 84|", True)]
+    options = {"resolution": (2000.5, 400), "resolutionunit": "centimeter", "extratags": place}
+    with tifffile.TiffFile(copied(tmp_path, **options)) as tiff:
+        page = tiff.pages[0]
+        assert (page.resolution, page.resolutionunit) == ((2000.5, 400), 3)
+        assert (page.tags[33550].value, page.tags[34737].value) == ((10, 10, 0), "WGS 84|")
+    with Image.open(copied(tmp_path, ".png", **options)) as image:
+        assert image.info["dpi"] == pytest.approx((2000.5 * 2.54, 400 * 2.54))
+
+
+def test_the_pixel_sizes_of_microscopes_are_kept(tmp_path):
+    options = {"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um"}}
+    with tifffile.TiffFile(copied(tmp_path, **options)) as tiff:
+        assert (tiff.pages[0].resolution, tiff.imagej_metadata["unit"]) == ((4, 4), "um")
+    sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25}
+    with tifffile.TiffFile(copied(tmp_path, ome=True, metadata=sizes)) as tiff:
+        assert tiff.pages[0].resolution == pytest.approx((20_000, 40_000))
