@@ -8,7 +8,7 @@ import numpy as np
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
 from textons.io.picture import ImageSource
-from textons.tasks.biometrics.cues import Bytes, Cue
+from textons.tasks.biometrics.cues import Bytes, Cue, as_row
 from textons.tasks.biometrics.regions import RegionName, cut_region
 from textons.tasks.biometrics.thresholds import ImpostorScores
 
@@ -37,7 +37,8 @@ class Comparer(Stage):
     def template(self, image: ImageSource) -> bytes:
         """What is kept of an image. Raises `ImageError`."""
         picture = cut_region(image, self.region)
-        return b"".join(cue.pack(cue.extractor_.vector(picture)[None]).data for cue in self.cues_)
+        parts = (cue.pack(as_row(cue.extractor_.extract(picture))[None]) for cue in self.cues_)
+        return b"".join(part.tobytes() for part in parts)
 
     def stack(self, templates: Sequence[bytes]) -> Templates:
         """Templates as arrays, in which each cue's bytes lie together."""

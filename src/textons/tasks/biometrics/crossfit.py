@@ -16,7 +16,7 @@ from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.base import group_rows
 from textons.tasks.biometrics.comparer import Comparer, Templates, weighed_scores
-from textons.tasks.biometrics.cues import Bytes, Cue
+from textons.tasks.biometrics.cues import Bytes, Cue, as_row
 from textons.tasks.biometrics.error_rates import equal_error
 from textons.tasks.biometrics.regions import Crops, for_each_image
 from textons.tasks.biometrics.samples import Numbers
@@ -115,8 +115,7 @@ def _fit_cue(
     extractors = [fit.extractor_ for fit in fits]
 
     def describe(row: int) -> list[Float32]:
-        each = extractors[0].extract_each(extractors, crops[row])
-        return [np.concatenate([views.mean(axis=0) for views in blocks]) for blocks in each]
+        return list(map(as_row, extractors[0].extract_each(extractors, crops[row])))
 
     described = for_each_image(describe, range(len(crops)), "Describing images")
 

@@ -148,7 +148,7 @@ class Enrolled:
             rows = np.flatnonzero(np.array(met, np.bool_)[codes])
             hands = self._owners[rows] * len(names) + codes[rows]
             sets = _even_sets(hands, comparer.impostors_.most_templates)
-            templates = comparer.stack([self._templates[row] for row in rows])
+            templates = comparer.stack([self._templates[row] for row in rows.tolist()])
             self._shelves[trait] = _Shelf(comparer, templates, sets, self._owners[rows[sets[:, 0]]])
         return self._shelves[trait]
 

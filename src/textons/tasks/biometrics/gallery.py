@@ -128,7 +128,8 @@ class Gallery:
         for trait, size in {(record.trait, len(record.template)) for record in records}:
             if size != self.matcher.comparer(trait).size:
                 raise ModelFileError(f"{self._file.path}: holds another matcher's templates")
-        return Enrolled(self.matcher, *([record[part] for record in records] for part in range(3)))
+        subjects, traits, templates = zip(*records, strict=True) if records else ((), (), ())
+        return Enrolled(self.matcher, subjects, traits, templates)
 
     def _require_own(self, stored: bytes) -> None:
         # Saving both again sets aside how an earlier release wrote the same matcher.

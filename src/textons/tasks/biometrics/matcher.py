@@ -79,7 +79,8 @@ class Matcher(Stage):
         regions = _by_trait(self.region, traits, "whole")
         self._check_methods(set(methods))
         people = np.unique(samples.subjects)
-        comparers, numbers, leads = [], np.zeros(len(traits), np.int64), np.zeros(len(traits))
+        comparers: list[Comparer] = []
+        numbers, leads = np.zeros(len(traits), np.int64), np.zeros(len(traits))
         impostors = np.full((len(traits), len(people), len(people)), np.nan)
         with running(self.n_jobs, self.progress):
             crops = {region: Crops(samples.images, region) for region in regions}
@@ -104,7 +105,7 @@ class Matcher(Stage):
                     self.closed_set,
                 )
                 present = np.searchsorted(people, np.unique(part.subjects))
-                impostors[np.ix_(members, present, present)] = held.impostors
+                impostors[np.ix_(np.array(members), present, present)] = held.impostors
                 numbers[members], leads[members] = len(comparers), np.maximum(held.leads, 0.01)
                 comparers.append(comparer)
         self.traits_, self.comparers_, self.comparer_numbers_ = traits, comparers, numbers
@@ -149,7 +150,7 @@ class Matcher(Stage):
         """How a trait is matched. A matcher that was fitted without traits takes any."""
         check_is_fitted(self)
         if trait in self.traits_:
-            return self.comparers_[self.comparer_numbers_[self.traits_.index(trait)]]
+            return self.comparers_[int(self.comparer_numbers_[self.traits_.index(trait)])]
         if self.traits_ == [UNNAMED] or (trait == UNNAMED and len(self.comparers_) == 1):
             return self.comparers_[0]
         problem = "name the images' trait" if trait == UNNAMED else f"there is no trait {trait!r}"
@@ -181,7 +182,8 @@ class Matcher(Stage):
             return max(USUAL_RATE, smallest)
         if not 0 < rate < 1:
             raise ParameterError(f"a false match rate lies between 0 and 1, unlike {rate}")
-        if rate < smallest:
+        # The margin admits the smallest rate as `textons biometric fit` prints it.
+        if rate < smallest * (1 - 1e-5):
             pairs = min(self.comparer(trait).impostors_.pairs_ for trait in traits)
             raise ParameterError(
                 f"a false match rate of {rate:g} cannot be told from {pairs} impostor pairs of "
@@ -254,5 +256,5 @@ def _correlations(impostors: Float64) -> Float64:
         both = impostors[[first, second]].reshape(2, -1)
         both = both[:, np.isfinite(both).all(axis=0)]
         if both.shape[1] >= _LEAST_PAIRS_TO_CORRELATE and both.std(axis=1).all():
-            correlations[first, second] = correlations[second, first] = np.corrcoef(both)[0, 1]
-    return correlations.clip(0, 1)
+            correlations[np.ix_([first, second], [first, second])] = np.corrcoef(both)
+    return np.asarray(correlations.round(9).clip(0, 1))
