@@ -34,11 +34,14 @@ def cost(data):
 
 def shuffled(data):
     """Labels that say nothing about the images must score at chance."""
-    labels = np.random.default_rng(0).permutation(data.labels).tolist()
-    print(f"{len(data)} images, chance {1 / len(set(labels)):.1%}")
-    for result in evaluate(replace(data, labels=labels), ["auto", "teisf", "srp"]).results:
-        low, high = result.accuracy_interval
-        print(f"{result.method}: {result.accuracy:.1%} ({low:.1%} to {high:.1%})")
+    print(f"{len(data)} images, chance {1 / len(set(data.labels)):.1%}")
+    # One shuffle can agree with the images by luck, so several are averaged.
+    shuffles = [np.random.default_rng(seed).permutation(data.labels).tolist() for seed in range(5)]
+    for method in ("srp", "teisf", "auto"):
+        runs = [evaluate(replace(data, labels=labels), method) for labels in shuffles]
+        scores = [run.results[0].accuracy for run in runs]
+        each = ", ".join(f"{score:.0%}" for score in scores)
+        print(f"{method}: {np.mean(scores):.1%} ({each})", flush=True)
 
 
 if __name__ == "__main__":

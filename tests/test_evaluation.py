@@ -142,6 +142,18 @@ def test_intervals_cover_the_truth_when_errors_cluster(group_size, accuracy):
     assert covered >= 0.93 * 400
 
 
+def test_intervals_allow_for_folds_that_train_each_other():
+    rng = np.random.default_rng(0)
+    images, covered = np.arange(100), 0
+    for _ in range(500):
+        places, labels = rng.random(100), rng.integers(0, 4, 100)
+        gaps = np.where(images[:, None] % 5 == images % 5, np.inf, abs(places[:, None] - places))
+        right = labels[gaps.argmin(axis=1)] == labels
+        low, high = success_rate(right * 1.0, images, images, reuse=0.8).interval
+        covered += low <= 0.25 <= high
+    assert covered >= 0.93 * 500
+
+
 def test_figures_of_a_known_outcome(tmp_path):
     train = load_dataset(flat_folders(tmp_path / "train", {"dark": [10, 30], "light": [200, 220]}))
     test = load_dataset(flat_folders(tmp_path / "test", {"dark": [1, 2, 3, 190], "light": [250]}))

@@ -126,17 +126,18 @@ def summarise(
     by_split = [float(np.mean(o.predicted == experiment.codes[o.split.test])) for o in outcomes]
     # Other random draws would give another mean; folds already test every image once.
     drawing = float(np.var(by_split, ddof=1)) / len(by_split) if outcomes[-1].split.repeat else 0.0
+    reuse = float(np.mean([np.isin(images, outcome.split.train) for outcome in outcomes]))
 
     def class_rate(chosen: Any) -> Rate | tuple[None, None]:
         if not chosen.any():
             return None, None
-        return success_rate(right[chosen], images[chosen], units[chosen])
+        return success_rate(right[chosen], images[chosen], units[chosen], reuse=reuse)
 
     def distinct(chosen: Any) -> int:
         return len(np.unique(images[chosen]))
 
-    accuracy = success_rate(right, images, units, added=drawing)
-    balanced = success_rate(right, images, units, truth, drawing)
+    accuracy = success_rate(right, images, units, added=drawing, reuse=reuse)
+    balanced = success_rate(right, images, units, truth, added=drawing, reuse=reuse)
     per_group = []
     if data.groups is not None:
         names, numbers = np.unique(np.array(data.groups)[images], return_inverse=True)

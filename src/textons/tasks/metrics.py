@@ -7,6 +7,9 @@ import numpy as np
 from textons._core.types import Float64, Int64
 
 _Z_95 = 1.959964
+# Images that train each other's models are right and wrong together. Under shuffled labels, this
+# much extra variance restores the coverage of the nearest-neighbour rule, where that is strong.
+_REUSE_VARIANCE = 0.6
 
 
 class Rate(NamedTuple):
@@ -17,7 +20,13 @@ class Rate(NamedTuple):
 
 
 def success_rate(
-    right: Float64, images: Int64, units: Int64, strata: Int64 | None = None, added: float = 0.0
+    right: Float64,
+    images: Int64,
+    units: Int64,
+    strata: Int64 | None = None,
+    *,
+    added: float = 0.0,
+    reuse: float = 0.0,
 ) -> Rate:
     """The mean of `right`, or with `strata` the mean of their means.
 
@@ -25,6 +34,7 @@ def success_rate(
     effective number of tests, found from the variance of resampling whole units (in closed form)
     plus `added`. That number never exceeds the distinct images, however often they were tested,
     and falls to the number of units when there are too few errors to show how they cluster.
+    `reuse` is the share of the other tests for which a tested image served in training.
     """
     strata = np.zeros(len(right), np.int64) if strata is None else _renumbered(strata)
     sizes = np.bincount(strata)
@@ -40,7 +50,8 @@ def success_rate(
     # As if a quarter of a unit had gone the other way.
     doubt = 0.25 / unit_count
     effective = (value * (1 - value) + doubt) / (variance + doubt / unit_count)
-    return Rate(value, _wilson(value, min(effective, image_count if len(residuals) > 1 else 1)))
+    effective = min(effective, image_count if len(residuals) > 1 else 1)
+    return Rate(value, _wilson(value, effective / (1 + _REUSE_VARIANCE * reuse)))
 
 
 def _renumbered(numbers: Int64) -> Int64:
