@@ -95,7 +95,7 @@ class FeatureSet:
     @cached_property
     def starts(self) -> Int64:
         """Each image's first row."""
-        return self.views.cumsum() - self.views
+        return np.asarray(self.views.cumsum() - self.views)
 
     @cached_property
     def owners(self) -> Int64:

@@ -1,7 +1,8 @@
 """The base of everything that has parameters, learns arrays and is saved in a model file."""
 
 import dataclasses
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from types import NoneType, UnionType
 from typing import (
     Any,
@@ -55,7 +56,7 @@ class Stage(BaseEstimator):  # type: ignore[misc]
     def __setattr__(self, name: str, value: object) -> None:
         for key in list(vars(self)):
             if isinstance(getattr(type(self), key, None), cached_property):
-                vars(self).pop(key, None)
+                self.__dict__.pop(key, None)
         super().__setattr__(name, value)
 
     @classmethod
@@ -84,10 +85,8 @@ class Stage(BaseEstimator):  # type: ignore[misc]
         """Raise `ValueError` if loaded attributes disagree in a way that shapes do not show."""
 
 
-@cache
-def hints(owner: Any) -> dict[str, Any]:
-    """The annotations of a class or function, with their ranges."""
-    return get_type_hints(owner, include_extras=True)
+#: The annotations of a class or function, with their ranges.
+hints: Callable[[Any], dict[str, Any]] = cache(partial(get_type_hints, include_extras=True))
 
 
 def conform(name: str, value: Any, hint: Any, *, parse: bool = False) -> Any:

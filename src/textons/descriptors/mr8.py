@@ -35,12 +35,12 @@ def oriented_filters(sigmas: tuple[float, ...]) -> list[Float64]:
 
 def gaussian(sigma: float) -> Float64:
     """exp(−r² / 2σ²) on the filters' 49x49 grid."""
-    return np.exp(-(_X**2 + _Y**2) / (2 * sigma**2))
+    return np.asarray(np.exp(-(_X**2 + _Y**2) / (2 * sigma**2)))
 
 
 def laplacian_of_gaussian(sigma: float) -> Float64:
     """(r² − 2σ²) times the Gaussian."""
-    return (_X**2 + _Y**2 - 2 * sigma**2) * gaussian(sigma)
+    return np.asarray((_X**2 + _Y**2 - 2 * sigma**2) * gaussian(sigma))
 
 
 def root_filter_set(low_pass: bool = False) -> Float64:

@@ -21,7 +21,7 @@ _Value = tuple[_Offset, _Offset | None]
 def ring_offsets(radius: float, points: int) -> Float64:
     """`(points, 2)` row and column offsets, anticlockwise from the right."""
     angles = 2 * np.pi * np.arange(points) / points
-    return np.round(radius * np.column_stack([-np.sin(angles), np.cos(angles)]), 12)
+    return np.asarray(radius * np.column_stack([-np.sin(angles), np.cos(angles)])).round(12)
 
 
 class SortedRings(Descriptor):

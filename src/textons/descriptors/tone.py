@@ -8,7 +8,7 @@ import numpy as np
 from textons._core.types import Float32, Int32, Size
 from textons.descriptors.base import Descriptor
 
-_OPPONENTS = np.float32([[1, 1, 1], [1, -1, 0], [1, 1, -2]])
+_OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]], np.float32)
 _OPPONENTS /= np.linalg.norm(_OPPONENTS, axis=1, keepdims=True)
 
 

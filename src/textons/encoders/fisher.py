@@ -67,4 +67,5 @@ class FisherVector(Encoder):
         gradients = np.array([shift / np.sqrt(self.variances_), spread / 2**0.5], np.float32)
         gradients /= np.sqrt(self.weights_)[:, None]
         vector = np.copysign(np.abs(gradients) ** np.float32(self.power), gradients).ravel()
-        return [vector / max(float(np.linalg.norm(vector)), 1e-30)]
+        vector /= max(float(np.linalg.norm(vector)), 1e-30)
+        return [vector]

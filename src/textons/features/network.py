@@ -66,7 +66,8 @@ class NetworkFeatures(Extractor):
         square = np.asarray(cv2.resize(pixels, (_SIDE, _SIDE), interpolation=method), np.float32)
         # Float files need not lie between 0 and 1, where the network was trained.
         low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 1)
-        return self._run(np.atleast_3d(square - low) / (high - low))
+        square = (square - np.float32(low)) / np.float32(high - low)
+        return self._run(np.atleast_3d(square))
 
     def _run(self, square: Float32) -> Float32:
         module, sha256 = self._load()

@@ -205,7 +205,7 @@ class TextonPipeline(Extractor):
         total = self.n_samples * (len(members) if self._per_class else 1)
         per_class = min(total, max(_MOST_SAMPLES, self.n_samples)) / len(members)
         most_images = min(total // 400, _MOST_SAMPLED_IMAGES)
-        quotas = {}
+        quotas: dict[int, float] = {}
         for images in members:
             chosen = np.sort(rng.permutation(images)[: max(most_images // len(members), 2)])
             quotas |= dict.fromkeys(chosen.tolist(), per_class / len(chosen))
