@@ -47,7 +47,7 @@ def draw(codes, size, seed):
 
 
 def fisher_accuracies(pictures, codes, network, tokens, splits):
-    """`auto` and `deep` for each split. `deep` is `auto`'s blocks and one more, so both share them."""
+    """`auto` and `deep` for each split. `deep` has `auto`'s blocks, so they are computed once."""
     extractor, ridge = make_recipe("auto")
     fits = [
         extractor.fresh().fit([pictures[i] for i in train], codes[train]) for train, _ in splits

@@ -1,4 +1,4 @@
-from . import classifiers, descriptors, dictionaries, encoders, features
+from . import biometrics, classifiers, descriptors, dictionaries, encoders, features
 from ._core.errors import (
     DataError,
     ImageError,
@@ -13,6 +13,8 @@ from .io.images import read_image
 from .io.picture import Masked
 from .models.classifier import Prediction, TextureClassifier, load
 from .models.transformer import TextureFeatures
+from .tasks.evaluation import evaluate
+from .tasks.segmentation import Segmentation, segment
 
 __all__ = [
     "DataError",
@@ -24,15 +26,19 @@ __all__ = [
     "OutputError",
     "ParameterError",
     "Prediction",
+    "Segmentation",
     "TextonsError",
     "TextureClassifier",
     "TextureFeatures",
+    "biometrics",
     "classifiers",
     "descriptors",
     "dictionaries",
     "encoders",
+    "evaluate",
     "features",
     "load",
     "load_dataset",
     "read_image",
+    "segment",
 ]

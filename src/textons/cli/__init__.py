@@ -1,5 +1,7 @@
 """The `textons` command. Each subcommand imports what it needs only when it runs."""
 
+import io
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -32,6 +34,9 @@ class _Commands(click.Group):
         return getattr(import_module(f"textons.cli.{name}"), name) if name in _NAMES else None
 
     def invoke(self, context: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # Names and labels come out as they are, whatever the locale.
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
             try:

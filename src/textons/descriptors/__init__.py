@@ -1,20 +1,36 @@
 """Local descriptors: an image tile becomes one vector for each of many points."""
 
+from textons.descriptors.banks import Gabor, LeungMalik, Schmid
 from textons.descriptors.base import Descriptor, Points, weber
+from textons.descriptors.detectors import HarrisCorners, LaplacianBlobs
+from textons.descriptors.keypoints import KeypointSIFT
+from textons.descriptors.local_fractal import LocalFractal
 from textons.descriptors.mr8 import MR8
 from textons.descriptors.patches import Patches
 from textons.descriptors.projection import RandomProjection
+from textons.descriptors.regions import RIFT, SPIN, AtRegions, RegionSIFT
 from textons.descriptors.rings import SortedRings
 from textons.descriptors.sift import DenseSIFT
 from textons.descriptors.tone import Tone
 
 __all__ = [
     "MR8",
+    "RIFT",
+    "SPIN",
+    "AtRegions",
     "DenseSIFT",
     "Descriptor",
+    "Gabor",
+    "HarrisCorners",
+    "KeypointSIFT",
+    "LaplacianBlobs",
+    "LeungMalik",
+    "LocalFractal",
     "Patches",
     "Points",
     "RandomProjection",
+    "RegionSIFT",
+    "Schmid",
     "SortedRings",
     "Tone",
     "weber",

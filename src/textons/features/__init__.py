@@ -2,6 +2,40 @@
 
 from textons._core.blocks import Block, FeatureSet
 from textons.features.base import Combined, Extractor
+from textons.features.bif import BIFColumns
+from textons.features.competitive_code import CompetitiveCode
+from textons.features.dlbp import CircularGabor, DominantLBP
+from textons.features.glcm import GLCM
+from textons.features.lbp import LBP, CompletedLBP, LBPVariance
+from textons.features.mfs import MultifractalSpectrum
+from textons.features.network import NetworkFeatures
 from textons.features.pipeline import Channel, TextonPipeline
+from textons.features.regions import RegionHistograms, RegionSignatures
+from textons.features.registered import RegisteredViews
+from textons.features.responses import GaborMoments, ResponseQuantiles
+from textons.features.wmfs import WaveletSpectrum
 
-__all__ = ["Block", "Channel", "Combined", "Extractor", "FeatureSet", "TextonPipeline"]
+__all__ = [
+    "GLCM",
+    "LBP",
+    "BIFColumns",
+    "Block",
+    "Channel",
+    "CircularGabor",
+    "Combined",
+    "CompetitiveCode",
+    "CompletedLBP",
+    "DominantLBP",
+    "Extractor",
+    "FeatureSet",
+    "GaborMoments",
+    "LBPVariance",
+    "MultifractalSpectrum",
+    "NetworkFeatures",
+    "RegionHistograms",
+    "RegionSignatures",
+    "RegisteredViews",
+    "ResponseQuantiles",
+    "TextonPipeline",
+    "WaveletSpectrum",
+]
