@@ -104,8 +104,8 @@ def test_local_fractals_fit_lines_to_disc_sums(tile):
     discs = [1.0 * (distances <= radius) for radius in radii]
     sums = np.stack([convolved(channel, discs)[:, ::2, ::2] for channel in channels], axis=-1)
     slopes, lengths = np.polyfit(np.log(radii), np.log(sums).reshape(8, -1), 1).reshape(2, -1, 8)
-    np.testing.assert_allclose(LocalFractal().describe(tile, 2).values, lengths, atol=1e-4)
-    dimensions = LocalFractal("dimension").describe(tile, 2).values
+    np.testing.assert_allclose(LocalFractal("length").describe(tile, 2).values, lengths, atol=1e-4)
+    dimensions = LocalFractal().describe(tile, 2).values
     np.testing.assert_allclose(dimensions, slopes[:, [0, 1, 3, 4, 7]], atol=1e-4)
 
 

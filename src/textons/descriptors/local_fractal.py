@@ -28,7 +28,7 @@ def fit_growth(plane: Float32, radius: int, stride: int = 1) -> Float32:
 class LocalFractal(Descriptor):
     """The fractal dimension (5 values) or length (8) of MR8 magnitudes (Varma and Garg 2007)."""
 
-    quantity: Quantity = "length"
+    quantity: Quantity = "dimension"
     radius: DiscRadius = 8
 
     tile_points: ClassVar[int | None] = 256**2

@@ -49,7 +49,7 @@ def gabor(n_scales: Octaves = 4, n_orientations: Orientations = 6, pad: bool = T
 
 
 def varma_garg(
-    quantity: Quantity = "length",
+    quantity: Quantity = "dimension",
     radius: DiscRadius = 8,
     n_textons: Size = 40,
     stride: Size = 1,
