@@ -157,14 +157,15 @@ def scribbles(mosaics, every):
 @main.command()
 @click.argument("classes")
 @click.option("--model/--no-model", default=False, help="Also train on other photographs.")
-def built(classes, model):
+@click.option("--counts", default="2,3,4,6,8", help="The numbers of textures.")
+def built(classes, model, counts):
     by_class = paths_by_class(classes)
     if model:
         training = [(path, code) for code, own in enumerate(by_class) for path in own[::2][:4]]
         classifier = textons.TextureClassifier(n_jobs=1).fit(*zip(*training, strict=True))
     rng, rows = np.random.default_rng(0), []
     for kind in ("cells", "split cells", "bands", "discs"):
-        for count in (2, 3, 4, 6, 8):
+        for count in map(int, counts.split(",")):
             truth, chosen = layout(kind, count, rng), rng.permutation(len(by_class))[:count]
             image = filled(truth, [rng.choice(by_class[code][1::2]) for code in chosen])
             found = segment(image, regions=count, n_jobs=1)

@@ -1,13 +1,12 @@
 """`textons segment`."""
 
 import csv
-import sys
 from typing import Any
 
 import click
 
 from textons.cli.options import run_options, seed_option
-from textons.cli.output import check_output
+from textons.cli.output import check_output, text_output
 
 
 @click.command()
@@ -62,8 +61,9 @@ def segment(
         check_output(path, [image, mask, options["scribbles"], options["model"]])
     result = segmentation.segment(image if mask is None else Masked(image, mask), **options)
     result.save(output, overlay=overlay, confidence=confidence)
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(["label", "name", "pixels", "fraction"])
-    for label, fraction in result.fractions.items():
-        name = spreadsheet_text(result.names[label])
-        table.writerow([label, name, result.areas[label], f"{fraction:.6f}"])
+    with text_output(None) as file:
+        table = csv.writer(file, lineterminator="\n")
+        table.writerow(["label", "name", "pixels", "fraction"])
+        for label, fraction in result.fractions.items():
+            name = spreadsheet_text(result.names[label])
+            table.writerow([label, name, result.areas[label], f"{fraction:.6f}"])

@@ -30,6 +30,8 @@ _BLOCKS_PER_WINDOW = 4
 _BLOCKS_PER_CLASS, _BLOCKS_PER_CLASS_IF_WIDER = 100, 400
 # The separation at which no other window is tried, and the handicap for each halving or doubling.
 _CLEAR, _HANDICAP = 1.8, 0.1
+# A window wider than the marked regions cannot follow their marks.
+_OVERRULING_COST = 5.0
 
 
 class _Trial(NamedTuple):
@@ -115,13 +117,16 @@ class Mapper:
         weights = np.array([layer.weight_in(window) for layer in self._maps.layers])
         blocks = Blocks(thinned(pieces, side, self._seed), side, np.flatnonzero(weights).tolist())
         partitioner = Partitioner(blocks, weights[blocks.layers].tolist(), self._seed)
+        merit = -_HANDICAP * abs(np.log2(window / _USUAL_WINDOW))
         if self._seeds is None:
             labels = partitioner.cluster(self._count)
         else:
             labels = partitioner.grow(blocks.seeds - 1)
+            merit -= _OVERRULING_COST * partitioner.overruled(labels, blocks.seeds - 1)
         is_whole = len(np.unique(labels)) == self._count
-        merit = partitioner.separation(labels) - _HANDICAP * abs(np.log2(window / _USUAL_WINDOW))
-        return _Trial(merit if is_whole else -np.inf, blocks, labels)
+        return _Trial(
+            merit + partitioner.separation(labels) if is_whole else -np.inf, blocks, labels
+        )
 
 
 def _windows_to_try(pixels_per_class: float) -> list[int]:

@@ -60,6 +60,10 @@ class Partitioner:
             labels = np.where(seeds < 0, self._relabelled(labels), seeds)
         return labels
 
+    def overruled(self, labels: Int64, seeds: Int64) -> float:
+        """The share of the seeds that would change class if they were free to."""
+        return float(np.mean((self._relabelled(labels) != seeds)[seeds >= 0]))
+
     def separation(self, labels: Int64) -> float:
         """How far the classes lower log det W, for each class after the first.
 
