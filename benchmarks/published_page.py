@@ -11,6 +11,7 @@ from published_figures import published_for
 
 from textons.io.outputs import atomic_write
 from textons.models.presets import METHODS
+from textons.models.recipe import classifier_name
 
 START, END = "<!-- results: written by benchmarks/published.py -->", "<!-- end of results -->"
 SWEPT = {"n_kept": "Textons kept, p", "n_textons": "Textons a class"}
@@ -157,8 +158,13 @@ def _sweep_plot(rows, key, curves):
 
 
 def _curves(rows, published):
-    """One panel a method, from its row with the most sizes, beside the published curve."""
-    fullest = {row.method: row for row in sorted(rows, key=lambda row: len(rows[row]))}
+    """One panel a method, from its own classifier's fullest row, beside the published curve."""
+
+    def rank(row):
+        method = METHODS.get(row.method)
+        return bool(method) and row.classifier == classifier_name(method.classifier), len(rows[row])
+
+    fullest = {row.method: row for row in sorted(rows, key=rank)}
     shown = [row for row in rows if fullest[row.method] == row]
     columns = min(len(shown), _PANEL_COLUMNS)
     lines = -(-len(shown) // columns)
