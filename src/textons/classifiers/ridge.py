@@ -31,7 +31,7 @@ class Ridge(Classifier):
     """
 
     penalty: Positive = 0.03
-    native_weight: NonNegative = 0.01
+    native_weight: NonNegative = 0.005
     raised_native_weights: tuple[NonNegative, ...] = (0.3,)
 
     centre_: Float32 = fitted("size")

@@ -122,11 +122,10 @@ class TextonPipeline(Extractor):
             vectors: list[list[Float32]] = [[] for _ in fits]
             for index, descriptor in enumerate(first.descriptors_):
                 encoders = [fit.encoders_[index] for fit in fits]
-                parts = (
-                    np.array([encoder.accumulate(values) for encoder in encoders])
-                    for values in first._describe(view, descriptor, first._stride(view))
-                )
-                sums = sum(parts, next(parts))
+                sums = [np.zeros(())] * len(fits)
+                for values in first._describe(view, descriptor, first._stride(view)):
+                    parts = zip(sums, encoders, strict=True)
+                    sums = [total + encoder.accumulate(values) for total, encoder in parts]
                 for found, encoder, total in zip(vectors, encoders, sums, strict=True):
                     found += encoder.finish(total)
             for found_rows, found in zip(rows, vectors, strict=True):

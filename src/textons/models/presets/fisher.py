@@ -9,12 +9,12 @@ from textons.features import Channel, Combined, Extractor, TextonPipeline
 from textons.features.network import DEFAULT_NETWORK, NetworkFeatures
 from textons.models.presets.method import Method
 
-# The first is the native scale.
-_SCALES = (1.0, 2.0, 2**0.5, 2**-0.5, 0.5, 2**-1.5, 0.25)
+# Thirds of an octave from 2 down to about 1/6. The classifier takes the first as the native one.
+_SCALES = tuple(2 ** (third / 3) for third in (0, 1, 2, 3, *range(-1, -9, -1)))
 
 
-def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 1200) -> Combined:
-    """Fisher vectors of sorted rings, dense SIFT and tone, at seven scales."""
+def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 900) -> Combined:
+    """Fisher vectors of sorted rings, dense SIFT and tone, at twelve scales."""
 
     def channel(name: str, descriptor: Descriptor, weight: float, *raised: float) -> Channel:
         mixture = GaussianMixture(n_textons, n_dims=n_dims)
@@ -22,7 +22,7 @@ def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 1200) -> C
 
     rings = SortedRings(("circular", "radial-diff", "angular-diff"), max_samples=16)
     channels = (
-        channel("rings", rings, 1.0),
+        channel("rings", rings, 0.8),
         channel("oriented", DenseSIFT(oriented=True, cell=3), 1.0),
         channel("upright", DenseSIFT(cell=3), 0.4, 1.2),
     )
@@ -32,7 +32,7 @@ def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 1200) -> C
     return Combined(
         (
             TextonPipeline(channels, _SCALES, max_points=max_points, max_pixels=640**2),
-            TextonPipeline((tone,), max_points=2 * max_points, max_pixels=640**2, n_samples=20_000),
+            TextonPipeline((tone,), max_points=3 * max_points, max_pixels=640**2, n_samples=20_000),
         )
     )
 
@@ -41,7 +41,7 @@ def deep(
     network: str = DEFAULT_NETWORK,
     n_textons: Size = 64,
     n_dims: Size = 64,
-    max_points: Count = 1200,
+    max_points: Count = 900,
 ) -> Extractor:
     """`auto` and a frozen network, by hub name or folder. Needs the textons[deep] extra."""
     frozen = NetworkFeatures(network, weight=0.6)
