@@ -49,6 +49,7 @@ def hand_photo(angle=0, scale=1.0, background=0.95, fingers=True):
     for base, tip in [(245, (205, 185)), (283, (272, 145)), (320, (332, 150)), (355, (392, 195))]:
         cv2.line(shape, (base, 330), tip, 1, 28 if fingers else 90)
     pattern = cv2.resize(skin(0, 150), (600, 600), interpolation=cv2.INTER_CUBIC)
+    pattern += 0.3 * skin(1, 600)
     colours = (1 + 0.04 * pattern[..., None]) * (0.7, 0.5, 0.4)
     photo = np.where(shape[..., None], colours, background).astype(np.float32)
     warp = cv2.getRotationMatrix2D((300, 300), angle, scale)
