@@ -30,12 +30,14 @@ _BLOCKS_PER_WINDOW = 4
 _BLOCKS_PER_CLASS, _BLOCKS_PER_CLASS_IF_WIDER = 100, 400
 # The separation at which no other window is tried, and the handicap for each halving or doubling.
 _CLEAR, _HANDICAP = 1.8, 0.1
+_CLEAR_GAP = 35.0
 # A window wider than the marked regions cannot follow their marks.
 _OVERRULING_COST = 5.0
 
 
 class _Trial(NamedTuple):
     merit: float
+    is_clear: bool
     blocks: Blocks
     labels: Int64
 
@@ -98,13 +100,13 @@ class Mapper:
                 f"with a window of {first}"
             )
         best = self._partition(pieces, first)
-        if best.merit < _CLEAR:
+        if not best.is_clear:
             others = [width for width in widths if width != first]
             # One at a time, since each is as large as the whole budget for learning.
             with running(jobs=1):
                 for trial in stream(partial(self._partition, pieces), others, "Trying windows"):
                     best = max(best, trial, key=lambda tried: tried.merit)
-        _, blocks, labels = best
+        blocks, labels = best.blocks, best.labels
         if self._seeds is not None and len(absent := np.setdiff1d(range(self._count), labels)):
             raise ImageError(
                 f"{self._scene.name}: the marks of class {self._seeds.names[absent[0]]} are too "
@@ -123,10 +125,12 @@ class Mapper:
         else:
             labels = partitioner.grow(blocks.seeds - 1)
             merit -= _OVERRULING_COST * partitioner.overruled(labels, blocks.seeds - 1)
-        is_whole = len(np.unique(labels)) == self._count
-        return _Trial(
-            merit + partitioner.separation(labels) if is_whole else -np.inf, blocks, labels
-        )
+        if len(np.unique(labels)) < self._count:
+            return _Trial(-np.inf, False, blocks, labels)
+        merit += partitioner.separation(labels)
+        # Small regions lower the covariance little, however distinct they are.
+        is_distinct = self._seeds is None and partitioner.closest_gap(labels) >= _CLEAR_GAP
+        return _Trial(merit, merit >= _CLEAR or is_distinct, blocks, labels)
 
 
 def _windows_to_try(pixels_per_class: float) -> list[int]:

@@ -73,6 +73,11 @@ class Partitioner:
         gain = np.linalg.slogdet(whole)[1] - np.linalg.slogdet(parted)[1]
         return float(gain / max(labels.max(), 1))
 
+    def closest_gap(self, labels: Int64) -> float:
+        """The squared Mahalanobis distance between the most similar of at least two classes."""
+        _, means, within = self._gaussians(labels)
+        return float(np.sort(squared_gaps(means.T @ np.linalg.solve(within, means)))[:, 1].min())
+
     def _refined(self, labels: Int64, rounds: int, fewest: int) -> Int64:
         for _ in range(rounds):
             smoother = _renumbered(self._relabelled(labels))
