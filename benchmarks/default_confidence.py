@@ -11,7 +11,7 @@ import numpy as np
 
 import textons
 
-SIZES, SPLITS, TESTED = (1, 2, 5), 3, 100
+SIZES, SPLITS, TESTED = (1, 2, 5, 10), 3, 150
 
 
 def calibration_error(confidences, correct):
@@ -28,7 +28,7 @@ def trial(data, other, size, rng):
     model = textons.TextureClassifier().fit(paths[train], labels[train])
     given, confidences, flags = zip(*model.predictions(paths[test]), strict=True)
     strangers = (
-        [result.unfamiliar for result in model.predictions(rng.permutation(pool)[: TESTED // 4])]
+        [result.unfamiliar for result in model.predictions(rng.permutation(pool)[: TESTED // 6])]
         for pool in (paths[labels == new], other.paths)
     )
     return labels[test] == given, confidences, flags, *strangers

@@ -75,7 +75,7 @@ class Raster:
         if samples.dtype.kind == "f":
             _check_magnitude(samples)
             return np.array(samples, np.float32, order="C")
-        full_scale = self.full_scale or _implied_full_scale(samples)
+        full_scale = self.full_scale or implied_full_scale(samples)
         pixels = samples.astype(np.float32, order="C")
         if self.inverted:
             np.subtract(np.float32(full_scale), pixels, out=pixels)
@@ -106,7 +106,7 @@ def without_repeated_channels(samples: NDArray[Any]) -> NDArray[Any]:
     return samples[..., 0]
 
 
-def _implied_full_scale(samples: NDArray[Any]) -> int:
+def implied_full_scale(samples: NDArray[Any]) -> int:
     if samples.dtype.kind == "b":
         return 1
     largest = int(np.iinfo(samples.dtype).max)

@@ -29,9 +29,9 @@ _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 def decode_tiff(file: BinaryIO) -> Raster:
     """The one picture in a TIFF file, as displayed."""
     with TiffFile(file) as tiff:
-        page = _only_page(tiff)
+        page = only_page(tiff)
         check_size(page.imagelength, page.imagewidth)
-        bands = _colour_bands(page)
+        bands = colour_bands(page)
         ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
         # Some codecs fill in missing data without complaint.
         if page.compression != COMPRESSION.NONE and max(ends) > tiff.filehandle.size:
@@ -39,10 +39,10 @@ def decode_tiff(file: BinaryIO) -> Raster:
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         orientation = page.tags.valueof("Orientation")
         samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
-        return _interpret(page, samples, bands).upright(orientation)
+        return interpret(page, samples, bands).upright(orientation)
 
 
-def _only_page(tiff: TiffFile) -> TiffPage:
+def only_page(tiff: TiffFile) -> TiffPage:
     pages = (page.aspage() for page in tiff.pages)
     pictures = list(islice((page for page in pages if not (page.is_reduced or page.is_mask)), 2))
     if not pictures:
@@ -57,7 +57,7 @@ def _only_page(tiff: TiffFile) -> TiffPage:
     return pictures[0]
 
 
-def _colour_bands(page: TiffPage) -> int:
+def colour_bands(page: TiffPage) -> int:
     """How many bands hold colour. One more may follow, for alpha."""
     if page.photometric not in _COLOUR_BANDS:
         name = getattr(page.photometric, "name", page.photometric)
@@ -78,7 +78,7 @@ def _too_many_bands(page: TiffPage) -> ImageError:
     )
 
 
-def _interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
+def interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
     colour = samples[..., :bands]
     alpha = samples[..., bands] if samples.shape[2] > bands else None
     if alpha is not None and EXTRASAMPLE.UNSPECIFIED in page.extrasamples:

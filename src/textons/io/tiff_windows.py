@@ -9,7 +9,7 @@ from textons._core.errors import ImageError, TextonsError
 from textons.io.disk_array import DiskArray, Window
 from textons.io.geometry import Geometry
 from textons.io.raster import Raster
-from textons.io.tiff import _colour_bands, _interpret, _only_page
+from textons.io.tiff import colour_bands, interpret, only_page
 
 _COMPRESSED_BYTES_AT_ONCE = 2**22
 
@@ -20,8 +20,8 @@ class TiffWindows:
     def __init__(self, path: Path) -> None:
         try:
             with TiffFile(path) as tiff:
-                self._page = page = _only_page(tiff)
-                self._bands = _colour_bands(page)
+                self._page = page = only_page(tiff)
+                self._bands = colour_bands(page)
                 if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
                     raise ImageError("the file is truncated")
                 self.geometry = Geometry.of(tiff, page)
@@ -47,7 +47,7 @@ class TiffWindows:
         ends = (sorted(axis[window][[0, -1], [0, -1]].tolist()) for axis in self._stored)
         rows, columns = (slice(first, last + 1) for first, last in ends)
         samples = np.concatenate([plane[rows, columns] for plane in self._planes], axis=2)
-        return _interpret(self._page, samples, self._bands).upright(self._orientation)
+        return interpret(self._page, samples, self._bands).upright(self._orientation)
 
 
 def _in_place(page: TiffPage, path: Path, byte_order: str) -> list[DiskArray]:

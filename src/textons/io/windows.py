@@ -16,7 +16,7 @@ from textons.io.geometry import Geometry
 from textons.io.masks import fill_outside, inside_of
 from textons.io.messages import naming_image
 from textons.io.picture import ImageSource, Masked, Picture
-from textons.io.raster import Raster, _implied_full_scale
+from textons.io.raster import Raster, implied_full_scale
 from textons.io.tiff_windows import TiffWindows
 
 #: The side of the windows in which a whole image is looked through.
@@ -122,7 +122,7 @@ class Scene:
         if dtype.kind not in "ui" or dtype.itemsize <= 2:
             return None
         parts = map(self.counted_samples, squares(self.shape, SCAN_SIDE))
-        return max((_implied_full_scale(part) for part in parts if part.size), default=None)
+        return max((implied_full_scale(part) for part in parts if part.size), default=None)
 
 
 class _Mask:

@@ -6,6 +6,7 @@ import numpy as np
 
 from textons._core.blocks import Features, FeatureSet
 from textons._core.parallel import stream
+from textons._core.types import Float32
 from textons.features import Extractor
 from textons.io.picture import ImageSource, open_picture
 
@@ -33,4 +34,16 @@ def training_features(extractor: Extractor, images: Sequence[ImageSource]) -> Fe
     def extract(image: ImageSource) -> Features:
         return merge_views(extractor.extract(open_picture(image)), most)
 
-    return FeatureSet.stack(extractor.blocks, stream(extract, images, "Describing images"))
+    # Rows go straight to their place, so that the features are never held twice.
+    values: list[Float32] = []
+    views = np.zeros(len(images), np.int64)
+    filled = 0
+    for image, features in enumerate(stream(extract, images, "Describing images")):
+        values = values or [
+            np.empty((len(images) * most, f.shape[1]), np.float32) for f in features
+        ]
+        views[image] = len(features[0])
+        for block, rows in zip(values, features, strict=True):
+            block[filled : filled + len(rows)] = rows
+        filled += len(features[0])
+    return FeatureSet(extractor.blocks, tuple(block[:filled] for block in values), views)

@@ -1,0 +1,29 @@
+"""Files that a release saved must keep opening, and keep their answers. Never regenerate them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import textons
+
+SAVED = Path(__file__).parent / "saved" / "format-1"
+EXPECTED = json.loads((SAVED / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("method", EXPECTED["models"])
+def test_a_saved_model_predicts_as_it_did(method):
+    images = sorted((SAVED / "images").glob("texture-*.png"))
+    found = textons.load(SAVED / f"{method}.textons").predict_proba(images)
+    assert_allclose(found, EXPECTED["models"][method], atol=0.02)
+
+
+def test_a_saved_matcher_and_gallery_score_as_they_did(tmp_path):
+    matcher = textons.biometrics.load_matcher(SAVED / "hands.matcher")
+    gallery = textons.biometrics.Gallery(shutil.copy(SAVED / "hands.db", tmp_path), matcher)
+    found = gallery.identify([SAVED / "images" / "hand.png"], false_match_rate=0.2)
+    assert {one.subject: one.score for one in found.candidates} == pytest.approx(
+        EXPECTED["gallery"], abs=0.1
+    )
