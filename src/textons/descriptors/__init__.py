@@ -2,13 +2,13 @@
 
 from textons.descriptors.banks import Gabor, LeungMalik, Schmid
 from textons.descriptors.base import Descriptor, Points, weber
-from textons.descriptors.detectors import HarrisCorners, LaplacianBlobs
+from textons.descriptors.detectors import Detector, HarrisCorners, LaplacianBlobs
 from textons.descriptors.keypoints import KeypointSIFT
 from textons.descriptors.local_fractal import LocalFractal
 from textons.descriptors.mr8 import MR8
 from textons.descriptors.patches import Patches
 from textons.descriptors.projection import RandomProjection
-from textons.descriptors.regions import RIFT, SPIN, AtRegions, RegionSIFT
+from textons.descriptors.regions import RIFT, SPIN, AtRegions, RegionDescriptor, RegionSIFT
 from textons.descriptors.rings import SortedRings
 from textons.descriptors.sift import DenseSIFT
 from textons.descriptors.tone import Tone
@@ -20,6 +20,7 @@ __all__ = [
     "AtRegions",
     "DenseSIFT",
     "Descriptor",
+    "Detector",
     "Gabor",
     "HarrisCorners",
     "KeypointSIFT",
@@ -29,6 +30,7 @@ __all__ = [
     "Patches",
     "Points",
     "RandomProjection",
+    "RegionDescriptor",
     "RegionSIFT",
     "Schmid",
     "SortedRings",

@@ -43,8 +43,9 @@ class TextonPipeline(Extractor):
     """Encodes each channel's descriptors, tile by tile, in one view for each of `scales`.
 
     Descriptors lie `stride` pixels apart, or further if a view would have more than about
-    `max_points`. A view above `max_pixels` is sampled in squares, and one too small for the
-    descriptors is dropped. With `pad`, edges are mirrored so that every pixel is described.
+    `max_points`. A view above `max_pixels` is sampled in squares. One too small for the
+    descriptors is dropped, as is a reduced one with room for fewer than `min_points`.
+    With `pad`, edges are mirrored so that every pixel is described.
     Each dictionary learns from `n_samples` descriptors, a class if it is per class.
     """
 
@@ -52,6 +53,7 @@ class TextonPipeline(Extractor):
     scales: Scales = (1.0,)
     stride: Size = 1
     max_points: Count | None = None
+    min_points: Count = 1
     max_pixels: Count | None = None
     pad: bool = False
     n_samples: Count = 50_000
@@ -151,7 +153,7 @@ class TextonPipeline(Extractor):
         found = False
         for scale in self.scales:
             view = {colour: self._regions(picture, scale, colour) for colour in kinds}
-            if all(view.values()):
+            if all(view.values()) and (scale >= 1 or self._area(view) >= self.min_points):
                 found = True
                 yield view
         if not found:

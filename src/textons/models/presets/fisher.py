@@ -31,7 +31,9 @@ def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 900) -> Co
     tone = Channel("tone", Tone(), palette, FisherVector(), 0.025, (0.15, 0.6))
     return Combined(
         (
-            TextonPipeline(channels, _SCALES, max_points=max_points, max_pixels=640**2),
+            TextonPipeline(
+                channels, _SCALES, max_points=max_points, min_points=100, max_pixels=640**2
+            ),
             TextonPipeline((tone,), max_points=3 * max_points, max_pixels=640**2, n_samples=20_000),
         )
     )
