@@ -22,13 +22,13 @@ def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 900) -> Co
 
     rings = SortedRings(("circular", "radial-diff", "angular-diff"), max_samples=16)
     channels = (
-        channel("rings", rings, 0.8),
+        channel("rings", rings, 0.55),
         channel("oriented", DenseSIFT(oriented=True, cell=3), 1.0),
-        channel("upright", DenseSIFT(cell=3), 0.4, 1.2),
+        channel("upright", DenseSIFT(cell=3), 0.36, 1.0),
     )
     # Broad Gaussians let similar colours count as alike.
     palette = GaussianMixture(16, variance_floor=0.2)
-    tone = Channel("tone", Tone(), palette, FisherVector(), 0.025, (0.15, 0.6))
+    tone = Channel("tone", Tone(), palette, FisherVector(), 0.016, (0.13, 0.5))
     return Combined(
         (
             TextonPipeline(
@@ -46,7 +46,7 @@ def deep(
     max_points: Count = 900,
 ) -> Extractor:
     """`auto` and a frozen network, by hub name or folder. Needs the textons[deep] extra."""
-    frozen = NetworkFeatures(network, weight=0.6)
+    frozen = NetworkFeatures(network, weight=0.45)
     # First, so that a missing extra is reported before the long work.
     return Combined((frozen, *auto(n_textons, n_dims, max_points).parts))
 
