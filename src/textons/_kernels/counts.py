@@ -15,7 +15,8 @@ def add_counts(counts: Int64, codes: NDArray[Any], inside: Bools | None) -> None
     last = len(counts) - 1
     for row in range(codes.shape[0]):
         for column in range(codes.shape[1]):
-            code = np.uint64(min(max(np.int64(codes[row, column]), 0), last))
+            value: int = np.int64(codes[row, column]).item()
+            code = np.uint64(min(max(value, 0), last))
             if inside is None:
                 counts[code] += 1
             else:

@@ -58,7 +58,8 @@ def _in_place(page: TiffPage, path: Path, byte_order: str) -> list[DiskArray]:
 
 
 def _unpack(page: TiffPage) -> list[DiskArray]:
-    planes = [DiskArray.temporary(page.shaped[2:], page.dtype) for _ in range(page.shaped[0])]
+    dtype = np.dtype(page.dtype)
+    planes = [DiskArray.temporary(page.shaped[2:], dtype) for _ in range(page.shaped[0])]
     segments = page.segments(maxworkers=1, buffersize=_COMPRESSED_BYTES_AT_ONCE)
     for samples, (plane, _, top, left, _), shape in segments:
         # A sparse file leaves out the tiles that hold no data.
