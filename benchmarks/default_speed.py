@@ -38,7 +38,7 @@ def rate(label, paths):
 if __name__ == "__main__":
     data = textons.load_dataset(sys.argv[1])
     order = np.random.default_rng(0).permutation(len(data))
-    train, test = data.subset(order[:50]), data.subset(order[50:][: int([*sys.argv, 64][2])])
+    train, test = data.subset(order[:50]), data.subset(order[50:][: int([*sys.argv, 128][2])])
     model = textons.TextureClassifier().fit(train.paths, train.labels)
     network = transformers.AutoModel.from_pretrained(DEFAULT_NETWORK).eval()
     weights = torch.randn(2 * network.config.hidden_size, len(model.classes_))

@@ -12,6 +12,7 @@ from textons.classifiers import (
     NearestSubspace,
     Ridge,
     ScoreFusion,
+    SquaredEuclidean,
 )
 from textons.classifiers import ridge as ridge_module
 from textons.classifiers.calibration import Calibration
@@ -53,6 +54,13 @@ def test_chi_square_is_half_of_scikit_learns(bins):
     rows = (rng.random((40, bins)) * (rng.random((40, bins)) < 0.6)).astype("f4")
     expected = -additive_chi2_kernel(rows[:7].astype(float), rows.astype(float)) / 2
     assert_allclose(ChiSquare().pairwise(rows[:7], rows), expected, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_squared_distances_are_the_sums_of_squared_gaps(count):
+    rows = np.random.default_rng(0).normal(size=(9, 70)).astype("f4")
+    expected = ((rows[:count, None] - rows) ** 2).sum(axis=2)
+    assert_allclose(SquaredEuclidean().pairwise(rows[:count], rows), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("rule", RULES, ids=str)

@@ -116,4 +116,4 @@ class FeatureSet:
         """Average a `(rows, k)` array over each image's views."""
         if len(rows) == len(self):
             return rows
-        return np.add.reduceat(rows, self.starts) / self.views[:, None].astype(rows.dtype)
+        return np.array([views.mean(axis=0) for views in np.split(rows, self.starts[1:])])

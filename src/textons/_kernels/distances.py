@@ -35,3 +35,15 @@ def chi_square(queries: Float32, references: Float32) -> Float32:
                     rest += (a - b) * (a - b) / (a + b + np.float32(_TINY))
                 distances[i, j] = rest / 2
     return distances
+
+
+@kernel
+def squared_gaps(query: Float32, references: Float32) -> Float32:
+    """Σ (a − b)² from one row to each of `references`."""
+    distances = np.empty(len(references), np.float32)
+    for row in range(len(references)):
+        squares = np.float32(0)
+        for at in range(len(query)):
+            squares += (query[at] - references[row, at]) ** 2
+        distances[row] = squares
+    return distances

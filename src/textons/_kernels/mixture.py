@@ -11,8 +11,8 @@ from textons._kernels.simd import LANES, full, item, largest, load, maximum, sto
 _NEGLIGIBLE = float(np.log(1e-4))
 
 
-def mixture_sums(points: Float32, weights: Float32, means: Float32, variances: Float32) -> Float64:
-    """Σγ·x, Σγ·x² and Σγ side by side, `(gaussians, 2·dims + 1)`, with γ the posteriors."""
+def log_densities(weights: Float32, means: Float32, variances: Float32) -> tuple[Float32, Float32]:
+    """The slopes and offsets that turn [x, x²] into each Gaussian's weighted log density."""
     count, dims = means.shape
     # Padding to whole vectors adds dimensions that are zero and Gaussians that are impossible.
     lanes, width = count + -count % LANES, 2 * dims + -2 * dims % LANES
@@ -20,8 +20,31 @@ def mixture_sums(points: Float32, weights: Float32, means: Float32, variances: F
     slopes[:dims, :count] = (means / variances).T
     slopes[dims : 2 * dims, :count] = (-0.5 / variances).T
     offsets[:count] = np.log(weights) - (means**2 / variances + np.log(variances)).sum(axis=1) / 2
+    return slopes, offsets
+
+
+def mixture_sums(points: Float32, count: int, slopes: Float32, offsets: Float32) -> Float64:
+    """Σγ·x, Σγ·x² and Σγ side by side, `(count, 2·dims + 1)`, with γ the posteriors."""
     moments, masses = _sums(np.ascontiguousarray(points, np.float32), slopes, offsets)
-    return np.column_stack([moments[:count, : 2 * dims], masses[:count]])
+    return np.column_stack([moments[:count, : 2 * points.shape[1]], masses[:count]])
+
+
+@kernel
+def fisher_gradients(
+    sums: Float64, weights: Float32, means: Float32, variances: Float32
+) -> Float32:
+    """From `mixture_sums`, the gradients in the means and deviations, `(2, gaussians, dims)`."""
+    count, dims = means.shape
+    gradients = np.empty((2, count, dims), np.float32)
+    for k in range(count):
+        first, second, mass = sums[k, :dims], sums[k, dims:], sums[k, 2 * dims]
+        for dim in range(dims):
+            mean, variance = means[k, dim], variances[k, dim]
+            shift = first[dim] - mass * mean
+            spread = (second[dim] - mean * (first[dim] + shift)) / variance - mass
+            gradients[0, k, dim] = shift / np.sqrt(variance * weights[k])
+            gradients[1, k, dim] = spread / np.sqrt(2 * weights[k])
+    return gradients
 
 
 @kernel

@@ -9,7 +9,7 @@ from textons._core.blocks import Block, Distance
 from textons._core.errors import DataError
 from textons._core.parallel import spread
 from textons._core.types import Float32
-from textons._kernels.distances import chi_square
+from textons._kernels.distances import chi_square, squared_gaps
 
 _QUERIES_PER_TASK = 128
 
@@ -31,6 +31,9 @@ class SquaredEuclidean(Distance):
     """Σ (a − b)²."""
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
+        if queries.shape == (1, references.shape[1]):
+            # For one image, converting the references would cost more than comparing them.
+            return squared_gaps(queries[0], references)[None]
         a, b = queries.astype(np.float64), references.astype(np.float64)
         norms = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b)
         return np.asarray(np.maximum(norms - 2 * (a @ b.T), 0), np.float32)

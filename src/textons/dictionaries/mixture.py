@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Fraction, Size
-from textons._kernels.mixture import mixture_sums
+from textons._kernels.mixture import log_densities, mixture_sums
 from textons.dictionaries.base import Dictionary, checked_samples
 from textons.dictionaries.kmeans import KMeans
 
@@ -48,7 +48,7 @@ class GaussianMixture(Dictionary):
         variances = np.tile(spreads.astype(np.float32) / 2, (len(means), 1))
         dims = len(spreads)
         for _ in range(self.iterations):
-            sums = mixture_sums(points, weights, means, variances)
+            sums = mixture_sums(points, len(means), *log_densities(weights, means, variances))
             # One imagined point keeps a Gaussian that no sample chose where it was.
             masses = sums[:, -1:] + 1
             centres = (sums[:, :dims] + means) / masses

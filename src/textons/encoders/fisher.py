@@ -1,13 +1,15 @@
 """Fisher vectors."""
 
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
+from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms, HasMixture
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Fraction
-from textons._kernels.mixture import mixture_sums
+from textons._kernels.mixture import fisher_gradients, log_densities, mixture_sums
 from textons._kernels.nearest import nearest_atoms
 from textons.encoders.base import Encoder, check_dims
 
@@ -57,15 +59,16 @@ class FisherVector(Encoder):
         check_dims(values, len(self.basis_))
         points = values @ self.basis_
         points -= self.centre_ @ self.basis_
-        return mixture_sums(points, self.weights_, self.means_, self.variances_)
+        return mixture_sums(points, len(self.means_), *self._densities)
 
     def finish(self, sums: Float64) -> list[Float32]:
-        means, dims = self.means_, self.means_.shape[1]
-        first, second, masses = sums[:, :dims], sums[:, dims:-1], sums[:, -1:]
-        shift = first - masses * means
-        spread = (second - means * (first + shift)) / self.variances_ - masses
-        gradients = np.array([shift / np.sqrt(self.variances_), spread / 2**0.5], np.float32)
-        gradients /= np.sqrt(self.weights_)[:, None]
+        if sums.shape != (len(self.means_), 2 * self.means_.shape[1] + 1):
+            raise DataError(f"sums of shape {sums.shape} are not this encoder's")
+        gradients = fisher_gradients(sums, self.weights_, self.means_, self.variances_)
         vector = np.copysign(np.abs(gradients) ** np.float32(self.power), gradients).ravel()
         vector /= max(float(np.linalg.norm(vector)), 1e-30)
         return [vector]
+
+    @cached_property
+    def _densities(self) -> tuple[Float32, Float32]:
+        return log_densities(self.weights_, self.means_, self.variances_)
