@@ -17,10 +17,8 @@ from textons._core.parallel import running, spread
 from textons.features import FeatureSet
 from textons.features.network import pooled
 from textons.io.picture import open_picture
-from textons.models.extraction import merge_views, training_views
+from textons.models.extraction import training_features
 from textons.models.recipe import make_recipe
-
-SPLITS_AT_ONCE = 5
 
 
 def baseline_row(picture):
@@ -49,23 +47,31 @@ def draw(codes, size, seed):
 def fisher_accuracies(pictures, codes, network, tokens, splits):
     """`auto` and `deep` for each split. `deep` has `auto`'s blocks, so they are computed once."""
     extractor, ridge = make_recipe("auto")
-    fits = [
-        extractor.fresh().fit([pictures[i] for i in train], codes[train]) for train, _ in splits
-    ]
-    by_image = spread(lambda picture: extractor.extract_each(fits, picture), pictures)
-    for index, (train, test) in enumerate(splits):
-        most = training_views(len(train))
-        rows = [
-            [*each[index], np.tile(token, (len(each[index][0]), 1))]
-            for each, token in zip(by_image, tokens, strict=True)
-        ]
-        accuracies = []
-        for blocks in (fits[index].blocks, fits[index].blocks + network.blocks):
-            count = len(blocks)
-            known = FeatureSet.stack(blocks, (merge_views(rows[i][:count], most) for i in train))
-            unknown = FeatureSet.stack(blocks, (rows[i][:count] for i in test))
-            accuracies.append(ridge.fresh().fit(known, codes[train]).score(unknown, codes[test]))
-        yield accuracies
+    fits, rules = [], []
+    for train, _ in splits:
+        images = [pictures[image] for image in train]
+        fits.append(extractor.fresh().fit(images, codes[train]))
+        known = training_features(fits[-1], images)
+        both = known, with_network(known, network, tokens[train])
+        rules.append([ridge.fresh().fit(features, codes[train]) for features in both])
+
+    def labels(image):
+        found = []
+        for rows, (auto, deep) in zip(
+            extractor.extract_each(fits, pictures[image]), rules, strict=True
+        ):
+            features = FeatureSet.stack(auto.blocks_, [rows])
+            extended = with_network(features, network, tokens[[image]])
+            found.append([*auto.predict(features), *deep.predict(extended)])
+        return found
+
+    correct = np.array(spread(labels, range(len(pictures)))) == codes[:, None, None]
+    return [correct[test, index].mean(axis=0) for index, (_, test) in enumerate(splits)]
+
+
+def with_network(features, network, tokens):
+    values = *features.values, tokens[features.owners]
+    return FeatureSet(features.blocks + network.blocks, values, features.views)
 
 
 def compare(folder, sizes, count, cache):
@@ -88,13 +94,7 @@ def compare(folder, sizes, count, cache):
     )
     for size in sizes:
         splits = [draw(codes, size, seed) for seed in range(count)]
-        ours = [
-            pair
-            for start in range(0, count, SPLITS_AT_ONCE)
-            for pair in fisher_accuracies(
-                pictures, codes, network, tokens, splits[start : start + SPLITS_AT_ONCE]
-            )
-        ]
+        ours = fisher_accuracies(pictures, codes, network, tokens, splits)
         theirs = [
             [rule.fit(x[train], codes[train]).score(x[test], codes[test]) for rule, x in rivals]
             for train, test in splits
