@@ -7,7 +7,7 @@ import numpy as np
 from textons._core.jit import kernel
 from textons._core.types import Float32, Int32
 from textons._kernels.blocks import scratch
-from textons._kernels.simd import LANES, load, maximum, minimum, row_sorter, store
+from textons._kernels.simd import LANES, load, maximum, minimum, prefetch, row_sorter, store
 
 REGISTER_LENGTHS = 8, 16, 24, 32, 40, 48
 
@@ -75,9 +75,10 @@ def sorted_differences(
             at = row_starts[row] + column
             for s in range(len(taps)):
                 sample = load(pixels, at + taps[s, 0], LANES) * weights[s, 0]
-                sample += load(pixels, at + taps[s, 1], LANES) * weights[s, 1]
-                sample += load(pixels, at + taps[s, 2], LANES) * weights[s, 2]
-                sample += load(pixels, at + taps[s, 3], LANES) * weights[s, 3]
+                if taps[s, 0] != taps[s, 3]:
+                    sample += load(pixels, at + taps[s, 1], LANES) * weights[s, 1]
+                    sample += load(pixels, at + taps[s, 2], LANES) * weights[s, 2]
+                    sample += load(pixels, at + taps[s, 3], LANES) * weights[s, 3]
                 store(samples, (s, 0), sample)
             for dim in range(dims):
                 plus = load(samples, (differences[dim, 0], 0), LANES)
@@ -90,10 +91,12 @@ def sorted_differences(
                 store(values, low, minimum(a, b))
                 store(values, high, maximum(a, b))
             first = row * n_columns + column
-            for dim in range(dims):
-                if n_columns >= LANES:
+            if n_columns >= LANES:
+                for dim in range(dims):
                     store(planes, (dim, first), load(values, (dim, 0), LANES))
-                else:
+                    prefetch(planes, (dim, first + 2 * LANES))
+            else:
+                for dim in range(dims):
                     for lane in range(n_columns):
                         planes[dim, first + lane] = values[dim, lane]
     return planes

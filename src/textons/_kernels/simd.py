@@ -95,6 +95,17 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching `array[index]`, to be written soon. An index past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, ir.IntType(8))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(1), _INT(3), _INT(1))
+
+    return types.void(array, index), generate
+
+
+@_intrinsic
 def item(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` without the test for a negative index."""
 
