@@ -6,7 +6,7 @@ import numpy as np
 
 from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms
-from textons._core.stage import Stage
+from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64
 
 
@@ -36,6 +36,16 @@ class Encoder(Stage):
         """The vectors named in `sizes`. By default, each row of `sums` as a histogram."""
         rows = np.atleast_2d(sums)
         return list((rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32))
+
+
+class AtomEncoder(Encoder):
+    """An encoder that needs only the dictionary's atoms."""
+
+    atoms_: Float32 = fitted("textons dims")
+
+    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
+        self.atoms_ = dictionary.atoms_
+        return self
 
 
 def check_dims(values: Float32, dims: int) -> None:

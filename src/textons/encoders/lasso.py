@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from textons._core.protocols import HasAtoms
-from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Float64, Positive
 from textons._kernels.lasso import solve_lassos
 from textons._kernels.simd import LANES
-from textons.encoders.base import Encoder, check_dims
+from textons.encoders.base import AtomEncoder, check_dims
 
 # The dot products of one chunk stay in the second-level cache.
 _PRODUCTS_AT_ONCE = 2**16
@@ -54,7 +51,7 @@ class LassoSolver:
             yield chunk[:, : self._count]
 
 
-class Lasso(Encoder):
+class Lasso(AtomEncoder):
     """The histogram of Σ|α|, where α minimises ‖x − Dα‖² + `penalty`·‖α‖₁ (Xie 2012).
 
     D holds the `n_nearest` textons of x, or all if that is None. The source sums signed codes,
@@ -63,12 +60,6 @@ class Lasso(Encoder):
 
     penalty: Positive = 1.0
     n_nearest: Count | None = 100
-
-    atoms_: Float32 = fitted("textons dims")
-
-    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
-        self.atoms_ = dictionary.atoms_
-        return self
 
     @property
     def sizes(self) -> dict[str, int]:

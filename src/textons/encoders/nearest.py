@@ -1,29 +1,20 @@
 """Hard assignment."""
 
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from textons._core.protocols import HasAtoms
-from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int32
 from textons._kernels.atom_tree import DIMS, AtomTree, build_tree, search_tree
 from textons._kernels.nearest import nearest_atoms
-from textons.encoders.base import Encoder, check_dims
+from textons.encoders.base import AtomEncoder, check_dims
 
 # With fewer textons, trying them all is faster than a tree.
 _LEAST_FOR_TREE = 1200
 
 
-class NearestTexton(Encoder):
+class NearestTexton(AtomEncoder):
     """The histogram of each descriptor's nearest texton, found by exact search."""
-
-    atoms_: Float32 = fitted("textons dims")
-
-    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
-        self.atoms_ = dictionary.atoms_
-        return self
 
     @property
     def sizes(self) -> dict[str, int]:

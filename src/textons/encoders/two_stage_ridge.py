@@ -1,21 +1,19 @@
 """TEISF's encoding."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
-from textons._core.protocols import HasAtoms
-from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Positive, Size
 from textons._kernels.blocks import in_fours
 from textons._kernels.ridge_codes import ridge_code_sums
-from textons.encoders.base import Encoder, check_dims
+from textons.encoders.base import AtomEncoder, check_dims
 
 Histograms = Literal["both", "coefficient", "residual"]
 
 
-class TwoStageRidge(Encoder):
+class TwoStageRidge(AtomEncoder):
     """Texton-encoding induced statistical features (Xie 2012).
 
     For a descriptor y, keep the `n_kept` textons of largest |α|, α = Φᵀ(ΦΦᵀ + λI)⁻¹y, and refit
@@ -27,12 +25,6 @@ class TwoStageRidge(Encoder):
     n_kept: Size = 7
     penalty: Positive = 1.0
     histograms: Histograms = "both"
-
-    atoms_: Float32 = fitted("textons dims")
-
-    def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
-        self.atoms_ = dictionary.atoms_
-        return self
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Self
 
-import cv2
 import numpy as np
 from msgspec import Meta
 
@@ -122,10 +121,11 @@ class TextonPipeline(Extractor):
         rows: list[list[list[Float32]]] = [[] for _ in fits]
         for view in first._views(picture):
             vectors: list[list[Float32]] = [[] for _ in fits]
+            stride = first._stride(view)
             for index, descriptor in enumerate(first.descriptors_):
                 encoders = [fit.encoders_[index] for fit in fits]
                 sums = [np.zeros(())] * len(fits)
-                for values in first._describe(view, descriptor, first._stride(view)):
+                for values in first._describe(view, descriptor, stride):
                     parts = zip(sums, encoders, strict=True)
                     sums = [total + encoder.accumulate(values) for total, encoder in parts]
                 for found, encoder, total in zip(vectors, encoders, sums, strict=True):
@@ -168,7 +168,7 @@ class TextonPipeline(Extractor):
         regions = scaled_view(whole, scale, margin, self.max_pixels)
         regions = [region for region in regions if region.inner_area(0 if self.pad else margin)]
         if colour:
-            regions = [Region(_as_rgb(pixels), mask) for pixels, mask in regions]
+            regions = [region.converted(colour) for region in regions]
         elif regions:
             regions = standardised(regions)
         return regions
@@ -226,9 +226,3 @@ class TextonPipeline(Extractor):
                     count = np.ceil(chance * len(values)) if descriptor.tile_points else share + 1
                     parts.append(values[np.sort(rng.permutation(len(values))[: int(count)])])
         return [np.concatenate(parts) for parts in drawn]
-
-
-def _as_rgb(pixels: Float32) -> Float32:
-    if pixels.ndim == 3:
-        return pixels
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB), np.float32)

@@ -24,6 +24,13 @@ class Region(NamedTuple):
         mask = None if self.mask is None else self.mask[rows, columns]
         return Region(self.pixels[rows, columns], mask)
 
+    def converted(self, colour: bool) -> "Region":
+        """The region in RGB if `colour`, and otherwise in grey."""
+        if colour == (self.pixels.ndim == 3):
+            return self
+        conversion = cv2.COLOR_GRAY2RGB if colour else cv2.COLOR_RGB2GRAY
+        return Region(np.asarray(cv2.cvtColor(self.pixels, conversion), np.float32), self.mask)
+
     def padded(self, margin: int) -> "Region":
         """The region inside a mirrored border, which does not count."""
         pixels = cv2.copyMakeBorder(self.pixels, margin, margin, margin, margin, cv2.BORDER_REFLECT)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
-import cv2
 import numpy as np
 
 from textons._core.parallel import spread
@@ -163,7 +162,7 @@ def _matched(whole: Region, levels: tuple[float, float], channel: _Channel) -> I
         return
     area = sum(region.inner_area(descriptor.margin - border) for region in regions)
     stride = max(round((area / _POINTS_PER_IMAGE) ** 0.5), 1)
-    inputs = [Region(_converted(pixels, descriptor.takes_colour), mask) for pixels, mask in regions]
+    inputs = [region.converted(descriptor.takes_colour) for region in regions]
     for region, source in zip(
         regions, inputs if descriptor.takes_colour else standardised(inputs), strict=True
     ):
@@ -174,10 +173,3 @@ def _matched(whole: Region, levels: tuple[float, float], channel: _Channel) -> I
             values, positions = values[inside], positions[inside]
         if len(values):
             yield _Matches(as_rgb_bytes(region.pixels, levels), positions, *channel.match(values))
-
-
-def _converted(pixels: Float32, colour: bool) -> Float32:
-    if colour == (pixels.ndim == 3):
-        return pixels
-    conversion = cv2.COLOR_GRAY2RGB if colour else cv2.COLOR_RGB2GRAY
-    return np.asarray(cv2.cvtColor(pixels, conversion), np.float32)

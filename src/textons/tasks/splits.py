@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from textons._core.errors import DataError
 from textons._core.types import Int64
-from textons.classifiers.base import group_rows
+from textons.classifiers.base import group_rows, groups_per_class
 from textons.classifiers.folds import stratified_folds
 
 _USUAL_FOLDS = 5
@@ -100,7 +100,7 @@ class Splitter:
 
     def _require_units(self, needed: int, purpose: str) -> int:
         """The fewest units that any class has."""
-        counts = np.bincount(np.unique([self.codes, self.units], axis=1)[0])
+        counts = groups_per_class(self.codes, self.units)
         name, fewest = self.classes[int(counts.argmin())], int(counts.min())
         if fewest < needed:
             other = f"use at most {fewest} folds" if fewest > 1 else "give a separate test set"

@@ -14,7 +14,7 @@ import numpy as np
 from textons._core.errors import DataError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Float64, Int64
-from textons.classifiers.base import group_rows
+from textons.classifiers.base import group_rows, groups_per_class
 from textons.tasks.biometrics.comparer import Comparer, Templates, weighed_scores
 from textons.tasks.biometrics.cues import Bytes, Cue, as_row
 from textons.tasks.biometrics.error_rates import equal_error
@@ -128,7 +128,7 @@ def _fit_cue(
 
 def _cue_weights(trials: list[_Trial], who: Numbers) -> tuple[Float64, Float32, Int64]:
     """The cues' weights, and under them the held-out genuine scores with their traits."""
-    several_visits = np.bincount(np.unique([who.hands, who.visits], axis=1)[0]) > 1
+    several_visits = groups_per_class(who.hands, who.visits) > 1
 
     def compare(trial: _Trial) -> tuple[Float32, Float32, Int64]:
         left, right = trial.probe_rows[:, None], trial.reference_rows

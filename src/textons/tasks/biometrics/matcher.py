@@ -12,7 +12,7 @@ from textons._core.errors import DataError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float64, Int64, PathLike, Seed
-from textons.classifiers.base import group_rows
+from textons.classifiers.base import group_rows, groups_per_class
 from textons.io.picture import ImageSource, check_images
 from textons.models.storage import load_stage, save_stage
 from textons.tasks.biometrics.comparer import Comparer
@@ -241,7 +241,7 @@ def _bounded(samples: Samples, seed: int, whole: bool) -> Samples:
     if whole:
         return samples[order]
     people = np.random.default_rng(seed).permutation(who.people.max() + 1)
-    hands_each = np.bincount(np.unique([who.people, who.hands], axis=1)[0])
+    hands_each = groups_per_class(who.people, who.hands)
     order = order[np.isin(who.people[order], people[hands_each[people].cumsum() <= _MOST_HANDS])]
     hands = [order[rows] for rows in group_rows(who.hands[order])]
     most = _MOST_IMAGES // len(hands)
