@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from textons._backends import Backend
 from textons._core.blocks import Block, Features
+from textons._core.errors import ImageError
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Int64
 from textons.io.picture import ImageSource, Picture
@@ -51,6 +53,19 @@ class Extractor(Stage):
         if not fits[0].learns:
             return [fits[0].extract(picture)] * len(fits)
         return [fit.extract(picture) for fit in fits]
+
+    @classmethod
+    def extract_batch(
+        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
+    ) -> list[list[Features] | ImageError]:
+        """Each picture's `extract_each`, or its error, on the backend where that is possible."""
+        found: list[list[Features] | ImageError] = []
+        for picture in pictures:
+            try:
+                found.append(cls.extract_each(fits, picture))
+            except ImageError as error:
+                found.append(error)
+        return found
 
 
 class Combined(Extractor):
