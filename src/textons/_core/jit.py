@@ -1,10 +1,11 @@
 """The one way kernels are compiled: lazily, cached, serial and without the GIL."""
 
+import logging
 from collections.abc import Callable
-from contextlib import suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -12,11 +13,34 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 
 
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Logs one line when the first kernel that is not in the cache starts to compile."""
+
+    text = "Compiling kernels for this processor. They are kept for later runs."
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("textons.") and not self.given:
+            self.given = True
+            logging.getLogger(__name__).info(self.text)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+_notice = _Notice()
+event.register("numba:compile", _notice)
+
+
 def _compile(function: Function, fastmath: set[str] | bool) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
-    # A read-only install with no writable cache folder compiles in each process instead.
-    with suppress(RuntimeError):
+    try:
         compiled.enable_caching()
+    except RuntimeError:
+        _notice.text = (
+            "Compiling kernels, as every run must until NUMBA_CACHE_DIR names a writable folder."
+        )
     return cast(Function, compiled)
 
 

@@ -1,8 +1,11 @@
 """The `textons` command. Each subcommand imports what it needs only when it runs."""
 
 import io
+import logging
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -24,8 +27,33 @@ _NAMES = (
 )
 
 
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        # Above any progress bar, not through it.
+        tqdm.write(record.getMessage(), sys.stderr)
+
+
+_standard_error = _StandardError()
+
+
+@contextmanager
+def _plain_messages() -> Iterator[None]:
+    """Show warnings, and what the library logs, as lines on standard error."""
+    log = logging.getLogger("textons")
+    log.setLevel(logging.INFO)
+    log.addHandler(_standard_error)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
+            yield
+    finally:
+        log.removeHandler(_standard_error)
+
+
 class _Commands(click.Group):
-    """Shows the errors and warnings that are meant for users as plain lines."""
+    """Loads commands on demand, and shows the errors that are meant for users as plain lines."""
 
     def list_commands(self, context: click.Context) -> list[str]:
         return list(_NAMES)
@@ -37,8 +65,7 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             # Names and labels come out as they are, whatever the locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda text, *_, **__: click.echo(f"Warning: {text}", err=True)
+        with _plain_messages():
             try:
                 return super().invoke(context)
             except ParameterError as error:

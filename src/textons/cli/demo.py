@@ -23,7 +23,6 @@ def demo(context: click.Context, out: Path) -> None:
 
     write_demo_images(out)
     click.echo(f"Wrote rotated and rescaled crops to {out / 'train'} and {out / 'test'}.")
-    click.echo("The first run after installing also compiles the kernels.")
     train, test, model, report = (
         str(out / name) for name in ("train", "test", "demo.textons", "report.html")
     )
