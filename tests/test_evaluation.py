@@ -213,7 +213,7 @@ def test_groups_reach_every_fit_whole(data, events):
 def test_results_ignore_memory_and_threads(data, monkeypatch):
     options = {"settings": SMALL, "train_per_class": [1, 3], "repeats": 2, "lookalikes": True}
     roomy = evaluate(shuffled(data), "vz-mr8", n_jobs=2, **options)
-    monkeypatch.setattr(trials, "MEMORY_BYTES", 400)
+    monkeypatch.setattr(trials, "spare_bytes", lambda: 400)
     assert evaluate(shuffled(data), "vz-mr8", n_jobs=1, **options) == roomy
     assert [result.train_per_class for result in roomy.results] == [1, 3]
 

@@ -73,13 +73,29 @@ class FeatureSet:
     views: Int64
 
     @classmethod
-    def stack(cls, blocks: Sequence[Block], images: Iterable[Features]) -> "FeatureSet":
-        """Join what an extractor returned for each image."""
-        by_block = [list(parts) for parts in zip(*images, strict=True)]
-        views = np.array([len(rows) for rows in by_block[0]], np.int64)
-        # Each block's parts are let go as soon as they are joined.
-        values = tuple(np.concatenate(by_block.pop(0), dtype=np.float32) for _ in blocks)
-        return cls(tuple(blocks), values, views)
+    def stack(
+        cls, blocks: Sequence[Block], images: Iterable[Features], count: int | None = None
+    ) -> "FeatureSet":
+        """Join what an extractor returned for each image.
+
+        Given their `count`, the images are read one at a time, and so are never held twice.
+        """
+        if count is None:
+            images = list(images)
+            count = len(images)
+        values: list[Float32] = []
+        views, end = np.zeros(count, np.int64), 0
+        for image, features in enumerate(images):
+            start, end = end, end + len(features[0])
+            views[image] = end - start
+            # Room for the rest, if they have as many views as this one.
+            room = start + (count - image) * (end - start)
+            values = values or [np.empty((room, rows.shape[1]), np.float32) for rows in features]
+            for block, rows in zip(values, features, strict=True):
+                if end > len(block):
+                    block.resize((room, block.shape[1]), refcheck=False)
+                block[start:end] = rows
+        return cls(tuple(blocks), tuple(block[:end] for block in values), views)
 
     def __len__(self) -> int:
         return len(self.views)

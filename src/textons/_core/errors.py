@@ -25,5 +25,9 @@ class OutputError(TextonsError, OSError):
     """A file cannot be written."""
 
 
+class ClusterError(TextonsError, RuntimeError):
+    """A Dask cluster cannot be reached, or its workers cannot do the work."""
+
+
 class MissingExtraError(TextonsError, ImportError):
     """An optional dependency or its pretrained weights are not available."""

@@ -1,17 +1,20 @@
-"""Threads and progress bars.
+"""Threads, progress bars and the choice of device.
 
 Work is spread over images or classes in threads, with BLAS held to one thread and results kept
-in input order, so that nothing computed depends on the number of jobs.
+in input order, so that nothing computed depends on the number of jobs. It never leaves this
+process, whichever joblib backend is active.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral
-from threading import Lock
-from typing import TypeVar
+from threading import Event, Lock
+from time import perf_counter
+from typing import NamedTuple, TypeVar
 
 import cv2
 import joblib
@@ -23,14 +26,22 @@ from textons._core.errors import ParameterError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Quick items go to a thread in runs of about this long, since each handover contends for the GIL.
+_RUN_SECONDS = 0.02
+_LONGEST_RUN = 64
+# How far the threads may get ahead of the reader.
+_RUNS_PER_THREAD = 8
 
-@dataclass(frozen=True)
-class _Budget:
+
+class Budget(NamedTuple):
+    """How work is run. Negative `jobs` count back from every core, which is -1."""
+
     jobs: int = -1
     progress: bool = False
+    device: str = "auto"
 
 
-_budget: ContextVar[_Budget | None] = ContextVar("budget", default=None)
+_budget = ContextVar("budget", default=Budget())  # noqa: B039 (a tuple)
 
 
 @cache
@@ -68,16 +79,15 @@ _serial_libraries = _SerialLibraries()
 
 
 @contextmanager
-def running(jobs: int | None = None, progress: bool | None = None) -> Iterator[None]:
-    """Set the threads (-1: every core) and progress bars of the work inside; None inherits."""
-    budget = _budget.get() or _Budget()
-    if jobs is not None:
-        if not isinstance(jobs, Integral) or jobs == 0:
-            raise ParameterError(f"jobs must be a whole number other than 0, not {jobs!r}")
-        budget = replace(budget, jobs=jobs)
-    if progress is not None:
-        budget = replace(budget, progress=progress)
-    token = _budget.set(budget)
+def running(
+    jobs: int | None = None, progress: bool | None = None, device: str | None = None
+) -> Iterator[None]:
+    """Set the threads, progress bars and device of the work inside; None inherits."""
+    if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
+        raise ParameterError(f"jobs must be a whole number other than 0, not {jobs!r}")
+    outer = _budget.get()
+    shown = outer.progress if progress is None else progress
+    token = _budget.set(Budget(jobs or outer.jobs, shown, device or outer.device))
     try:
         with _serial_libraries:
             yield
@@ -85,31 +95,29 @@ def running(jobs: int | None = None, progress: bool | None = None) -> Iterator[N
         _budget.reset(token)
 
 
+def current_budget() -> Budget:
+    """What the innermost `running` has set."""
+    return _budget.get()
+
+
 def thread_count() -> int:
     """How many threads the current budget allows."""
-    jobs = (_budget.get() or _Budget()).jobs
-    return jobs if jobs > 0 else int(joblib.effective_n_jobs(jobs))
+    jobs = _budget.get().jobs
+    return int(jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1))
 
 
 def stream(
     function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
 ) -> Iterator[Result]:
     """Yield `function(item)` in order. With a label, show a progress bar if bars are on."""
-    budget = thread_count()
-    jobs = min(budget, len(items))
-    shown = label is not None and (_budget.get() or _Budget()).progress
-
     # The budget is read now, since the caller may consume the results outside `running`.
-    def results() -> Iterator[Result]:
-        with _serial_libraries:
-            if jobs > 1:
-                parallel = joblib.Parallel(jobs, prefer="threads", return_as="generator")
-                done = parallel(joblib.delayed(_run_quietly)(function, item, 1) for item in items)
-            else:
-                done = (_run_quietly(function, item, budget) for item in items)
-            yield from tqdm(done, label, len(items), leave=False, delay=0.3) if shown else done
-
-    return results()
+    budget = _budget.get()
+    jobs = min(thread_count(), len(items)) if len(items) > 1 else 1
+    if jobs > 1:
+        results = _in_threads(function, items, jobs, Budget(1, False, budget.device))
+    else:
+        results = _in_turn(function, items, budget._replace(progress=False))
+    return with_progress(results, len(items), label)
 
 
 def spread(
@@ -119,6 +127,48 @@ def spread(
     return list(stream(function, items, label))
 
 
-def _run_quietly(function: Callable[[Item], Result], item: Item, jobs: int) -> Result:
-    with running(jobs, progress=False):
-        return function(item)
+def with_progress(results: Iterable[Result], count: int, label: str | None) -> Iterator[Result]:
+    """The same results, counted on a progress bar if there is a label and bars are on."""
+    if label is None or not _budget.get().progress:
+        return iter(results)
+    return iter(tqdm(results, label, count, leave=False, delay=0.3))
+
+
+def _in_turn(
+    function: Callable[[Item], Result], items: Sequence[Item], budget: Budget
+) -> Iterator[Result]:
+    with _serial_libraries:
+        for item in items:
+            with running(*budget):
+                result = function(item)
+            yield result
+
+
+def _in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int, each: Budget
+) -> Iterator[Result]:
+    abandoned = Event()
+
+    def run(start: int, length: int) -> tuple[list[Result], float]:
+        began = perf_counter()
+        with running(*each):
+            wanted = range(start, start + length)
+            results = [function(items[index]) for index in wanted if not abandoned.is_set()]
+        return results, (perf_counter() - began) / length
+
+    pending: deque[Future[tuple[list[Result], float]]] = deque()
+    pool, start, length = ThreadPoolExecutor(jobs), 0, 1
+    with _serial_libraries:
+        try:
+            while pending or start < len(items):
+                while start < len(items) and len(pending) < _RUNS_PER_THREAD * jobs:
+                    # Runs shorten towards the end, so that the threads finish together.
+                    length = max(min(length, (len(items) - start) // (4 * jobs)), 1)
+                    pending.append(pool.submit(run, start, length))
+                    start += length
+                results, item_seconds = pending.popleft().result()
+                length = int(_RUN_SECONDS / max(item_seconds, _RUN_SECONDS / _LONGEST_RUN))
+                yield from results
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False)

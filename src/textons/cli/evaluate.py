@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from textons.cli.options import data_options, method_options, run_options
+from textons.cli.options import data_options, extraction_options, method_options
 from textons.cli.output import check_output
 from textons.cli.quoting import command_line
 from textons.cli.tables import echo_table
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from textons.tasks.evaluation_results import Evaluation, Interval
 
 _MOST_CLASSES_SHOWN = 12
-_NOT_REPEATED = ("data", "report", "as_json", "jobs", "quiet", "help")
+_NOT_REPEATED = ("data", "report", "as_json", "jobs", "scheduler", "quiet", "help")
 
 
 def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -54,7 +54,7 @@ def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> lis
 @data_options
 @click.option("--report", metavar="FILE.html", help="Also write a page with charts and mistakes.")
 @click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
-@run_options
+@extraction_options
 def evaluate(
     data: str,
     methods: tuple[str, ...],

@@ -2,8 +2,8 @@
 
 import click
 
-from textons.cli.options import masks_option, run_options, seed_option, settings_option
-from textons.cli.output import check_output
+from textons.cli.options import extraction_options, masks_option, seed_option, settings_option
+from textons.cli.output import check_output, resumable
 from textons.cli.quoting import command_line
 
 
@@ -20,7 +20,7 @@ from textons.cli.quoting import command_line
     default=None,
     help="Write a row for each value of a mask.  [default: if the masks are label images]",
 )
-@run_options
+@extraction_options
 def features(
     images: tuple[str, ...],
     output: str,
@@ -34,12 +34,14 @@ def features(
     """Export a row of features for each image, or for each of its regions.
 
     IMAGES is any mix of files, folders and manifests. An image that cannot be read gets an error
-    in its row, the rest go on, and the exit status is 1.
+    in its row, the rest go on, and the exit status is 1. If the run is interrupted, the same
+    command goes on where it stopped.
     """
     import numpy as np
 
     from textons import load
     from textons.io.datasets import find_images
+    from textons.io.journal import stamp
     from textons.models.recipe import make_recipe
     from textons.tasks.feature_export import export_features
 
@@ -49,6 +51,7 @@ def features(
         raise click.UsageError("--set goes with --method; a model keeps the settings it was given")
     found = find_images(images, masks=masks)
     check_output(output, [model, *images, *found.paths, *found.masks])
+    job = "features", stamp(model), method, sorted(settings.items()), seed
     if model is not None:
         extractor = load(model).extractor_
     else:
@@ -61,7 +64,10 @@ def features(
                 f"Then give --model {method}.textons in place of --method."
             )
         extractor.fit(found.images, np.zeros(len(found), np.int64), seed)
-    rows, columns, by_region, errors = export_features(extractor, found, output, regions=regions)
+    with resumable(*job) as resume:
+        rows, columns, by_region, errors = export_features(
+            extractor, found, output, regions=regions, resume=resume
+        )
     click.echo(
         f"Saved {output}: {rows} row{'s' * (rows != 1)} of {columns} features"
         + ", one for each region of the masks" * by_region,

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any
 
@@ -73,3 +74,28 @@ def run_options(command: Command) -> Command:
             return command(**arguments)
 
     return run
+
+
+def extraction_options(command: Command) -> Command:
+    """Add `--device` and `--scheduler` to `run_options`, and run the command under them."""
+
+    @click.option(
+        "--device",
+        type=click.Choice(["auto", "cpu", "cuda"]),
+        default="auto",
+        show_default=True,
+        help="Where features are computed.",
+    )
+    @click.option("--scheduler", metavar="ADDRESS", help="Compute them on this Dask cluster.")
+    @wraps(command)
+    def run(device: str, scheduler: str | None, **arguments: Any) -> Any:
+        from textons._backends import backend
+        from textons._core.parallel import running
+        from textons.models.cluster import connected
+
+        if scheduler is None:
+            backend(device)
+        with running(device=device), nullcontext() if scheduler is None else connected(scheduler):
+            return command(**arguments)
+
+    return run_options(run)

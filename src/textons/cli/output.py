@@ -1,13 +1,21 @@
 """Where results go."""
 
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
+
+import click
 
 from textons._core.errors import OutputError
+
+if TYPE_CHECKING:
+    from textons.io.journal import Resume
 
 
 def check_output(path: str | None, inputs: Iterable[str | None]) -> None:
@@ -37,3 +45,17 @@ def text_output(path: str | None) -> Iterator[TextIO]:
         temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         yield file
+
+
+@contextmanager
+def resumable(*job: object) -> Iterator["Resume"]:
+    """For work that depends on `job` and the device. SIGTERM ends it as tidily as Ctrl-C."""
+    from textons._core.parallel import current_budget
+    from textons.io.journal import Resume
+
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            restore.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
+        on_gpu = current_budget().device == "cuda"
+        yield Resume((*job, on_gpu), partial(click.echo, err=True))

@@ -1,12 +1,12 @@
 """`textons predict`."""
 
-import csv
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
-from textons.cli.options import masks_option, run_options
-from textons.cli.output import check_output, text_output
+from textons.cli.options import extraction_options, masks_option
+from textons.cli.output import check_output, resumable, text_output
 
 
 @click.command()
@@ -25,7 +25,7 @@ from textons.cli.output import check_output, text_output
     help="Also draw where in each image the evidence for its label lies.",
 )
 @masks_option
-@run_options
+@extraction_options
 def predict(
     model: str,
     images: tuple[str, ...],
@@ -37,41 +37,56 @@ def predict(
     """Label images, as CSV: path, label, confidence, error.
 
     IMAGES is any mix of files, folders and manifests. An image that cannot be read gets an error
-    in its row, the rest go on, and the exit status is 1.
+    in its row, the rest go on, and the exit status is 1. If a run with --output is interrupted,
+    the same command goes on where it stopped.
     """
     from textons import ImageError, load
     from textons.io.datasets import find_images
-    from textons.io.outputs import prepare_folder, spreadsheet_text
-    from textons.tasks.evidence import write_heat_map
+    from textons.io.journal import journaled, stamp
+    from textons.io.outputs import csv_cell, prepare_folder
 
+    job = "predict", stamp(model), flag_unfamiliar
     classifier = load(model)
     found = find_images(images, masks=masks)
     check_output(output, [model, *images, *found.paths, *found.masks])
-    columns = ["path", "label", "confidence", "error"] + ["unfamiliar"] * flag_unfamiliar
+    extras = ["unfamiliar"] * flag_unfamiliar
+    sources, drawings = found.images, []
     if heat_maps is not None:
+        from textons.tasks.evidence import write_heat_map
+
         prepare_folder(heat_maps, filter(None, [*found.paths, *found.masks]))
-        columns.append("heat_map")
-    errors = []
-    with text_output(output) as file:
-        table = csv.DictWriter(file, columns, extrasaction="ignore", lineterminator="\n")
-        table.writeheader()
-        rows = zip(found.paths, found.images, classifier.predictions(found.images), strict=True)
-        for number, (path, image, result) in enumerate(rows, 1):
+        extras.append("heat_map")
+        # Images in different folders can share a name.
+        numbered = enumerate(found.paths, 1)
+        drawings = [heat_maps / f"{n:04}-{Path(path).stem[:50]}.png" for n, path in numbered]
+
+    def compute(chosen: Sequence[int]) -> Iterator[bytes | ImageError]:
+        predictions = classifier.predictions([sources[image] for image in chosen])
+        for image, result in zip(chosen, predictions, strict=True):
             if isinstance(result, ImageError):
-                errors.append(result)
-                cells = {"error": spreadsheet_text(str(result))}
+                yield result
+                continue
+            cells = [str(result.label), f"{result.confidence:.4f}", ""]
+            cells += [str(result.unfamiliar).lower()] * flag_unfamiliar
+            if drawings:
+                write_heat_map(drawings[image], classifier, sources[image], result.label)
+                cells.append(str(drawings[image]))
+            yield ",".join(map(csv_cell, cells)).encode(errors="surrogateescape")
+
+    errors = []
+    with (
+        resumable(*job) as resume,
+        journaled(output, resume, found, compute, drawings) as results,
+        text_output(output) as file,
+    ):
+        print("path", "label", "confidence", "error", *extras, sep=",", file=file)
+        for path, result in zip(found.paths, results, strict=True):
+            if isinstance(result, ImageError):
+                errors.append(str(result))
+                cells = ",".join(["", "", csv_cell(str(result)), *[""] * len(extras)])
             else:
-                cells = {
-                    "label": spreadsheet_text(str(result.label)),
-                    "confidence": f"{result.confidence:.4f}",
-                    "unfamiliar": str(result.unfamiliar).lower(),
-                }
-                if heat_maps is not None:
-                    # Images in different folders can share a name.
-                    drawing = heat_maps / f"{number:04}-{Path(path).stem[:50]}.png"
-                    write_heat_map(drawing, classifier, image, result.label)
-                    cells["heat_map"] = spreadsheet_text(str(drawing))
-            table.writerow({"path": spreadsheet_text(path), **cells})
+                cells = result.decode(errors="surrogateescape")
+            file.write(f"{csv_cell(path)},{cells}\n")
     if errors:
         raise click.ClickException(
             f"{len(errors)} of {len(found)} images failed, first {errors[0]}"

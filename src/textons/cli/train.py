@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from textons.cli.options import data_options, method_options, run_options
+from textons.cli.options import data_options, extraction_options, method_options
 from textons.cli.output import check_output
 
 
@@ -14,7 +14,7 @@ from textons.cli.output import check_output
 @click.option("--method", metavar="NAME", default="auto", show_default=True, help="What to use.")
 @method_options
 @data_options
-@run_options
+@extraction_options
 def train(
     data: str,
     output: str,

@@ -15,6 +15,7 @@ from textons._core.errors import OutputError, TextonsError
 from textons._core.types import PathLike
 
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _STANDARD_OUTPUT = 1
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
@@ -27,7 +28,7 @@ def check_writable(path: PathLike) -> None:
             raise OutputError(f"cannot write {path}: it is a folder; give a file name")
         if target.exists() and not os.access(target, os.W_OK):
             raise OutputError(f"cannot write {path}: the file is read-only")
-        if _is_stream(target):
+        if is_stream(target):
             return
         folder = Path(os.path.realpath(target)).parent
         if not folder.is_dir():
@@ -56,7 +57,7 @@ def atomic_write(path: PathLike, *, private: bool = False) -> Iterator[Path]:
     check_writable(path)
     target = Path(path)
     with _naming(path):
-        writer = _copied_into(target) if _is_stream(target) else _renamed_over(target, private)
+        writer = _copied_into(target) if is_stream(target) else _renamed_over(target, private)
         with writer as temporary:
             yield temporary
 
@@ -65,6 +66,12 @@ def spreadsheet_text(value: str) -> str:
     """`value` as a CSV cell that a spreadsheet shows as text and never runs as a formula."""
     is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(value) else value
+
+
+def csv_cell(value: str) -> str:
+    """`spreadsheet_text`, quoted where CSV needs that."""
+    text = spreadsheet_text(value)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 @contextmanager
@@ -77,7 +84,8 @@ def _naming(path: PathLike) -> Iterator[None]:
         raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def _is_stream(target: Path) -> bool:
+def is_stream(target: Path) -> bool:
+    """Whether a path is a device or pipe, which can be written but not replaced."""
     # /dev/stdout leads to a regular file when the shell redirects it, and must still stay put.
     is_descriptor = target.is_symlink() and target.absolute().parent in _DESCRIPTOR_FOLDERS
     return is_descriptor or (target.exists() and not target.is_file())

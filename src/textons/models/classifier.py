@@ -1,7 +1,8 @@
 """Images to labels."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from textons._core.blocks import FeatureSet
 from textons._core.errors import ImageError
-from textons._core.parallel import running, spread, stream
+from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float64, Int64, PathLike, Seed
 from textons.classifiers import Classifier
@@ -20,10 +21,13 @@ from textons.classifiers.calibration import Calibration
 from textons.classifiers.familiarity import Familiarity
 from textons.features import Extractor
 from textons.io.picture import ImageSource, check_images, check_readable, open_picture
-from textons.models.extraction import training_features
+from textons.models.extraction import check_resources, extract, features_of, succeeded
 from textons.models.recipe import make_recipe
 from textons.models.storage import load_stage, save_stage
 from textons.models.telling_textons import TellingTextons
+from textons.models.training import training_features
+
+Result = TypeVar("Result")
 
 
 class Prediction(NamedTuple):
@@ -51,6 +55,9 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         Threads; by default every core.
     progress
         Whether to show progress bars; by default not.
+    device
+        Where features are computed: "cpu", "cuda", or by default "auto". Like `n_jobs` and
+        `progress` it is not saved; on a loaded model, use `set_params`.
     """
 
     method: str | Extractor = "auto"
@@ -59,6 +66,7 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
     seed: Seed = 0
     n_jobs: int | None = unstored(None)
     progress: bool | None = unstored(None)
+    device: str | None = unstored(None)
 
     extractor_: Extractor = fitted()
     classifier_: Classifier = fitted()
@@ -79,9 +87,16 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         codes = encode_labels(y, len(images))[1]
         units = encode_groups(groups, len(images))
         extractor, classifier = make_recipe(self.method, self.classifier, self.settings)
-        with running(self.n_jobs, self.progress):
-            check_readable(images, extractor.minimum_side)
-            features = training_features(extractor.fit(images, codes, self.seed), images)
+        with running(self.n_jobs, self.progress, self.device):
+            check_resources(images)
+            if extractor.learns:
+                check_readable(images, extractor.minimum_side)
+            try:
+                features = training_features(extractor.fit(images, codes, self.seed), images)
+            except ImageError:
+                # This names every image that cannot be used, not just the first.
+                check_readable(images, extractor.minimum_side)
+                raise
             classifier.fit(features, y, units)
             lead = _training_lead(classifier, features, codes)
             self.calibration_ = Calibration().fit(classifier.held_out_scores_, codes, lead)
@@ -103,19 +118,11 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
 
     def class_scores(self, X: Any) -> Float64:
         """`(images, classes)` scores, higher meaning closer."""
-        check_is_fitted(self)
-
-        def score(image: ImageSource) -> Float64:
-            return self.classifier_.class_scores(self.features(image))
-
-        with running(self.n_jobs, self.progress):
-            return np.concatenate(spread(score, check_images(X), "Classifying"))
+        return np.array(list(succeeded(self._classified(X, _scores))))
 
     def predictions(self, X: Any) -> Iterator[Prediction | ImageError]:
         """Yield each image's `Prediction` in order, or its error, which does not stop the rest."""
-        check_is_fitted(self)
-        with running(self.n_jobs, self.progress):
-            return stream(self._prediction, check_images(X), "Classifying")
+        return self._classified(X, _predictions)
 
     def features(self, image: ImageSource) -> FeatureSet:
         """What the classifier sees of one image."""
@@ -134,16 +141,10 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         if len(self.class_sizes_) != len(self.classes_):
             raise ValueError("the class sizes do not match the classes")
 
-    def _prediction(self, image: ImageSource) -> Prediction | ImageError:
-        try:
-            features = self.features(image)
-        except ImageError as error:
-            return error
-        scores = self.classifier_.class_scores(features)
-        best = int(scores.argmax())
-        confidence = float(self.calibration_.probabilities(scores)[0, best])
-        unfamiliar = bool(self.familiarity_.unfamiliar(features)[0])
-        return Prediction(self.classifier_.labels_[best], confidence, unfamiliar)
+    def _classified(self, X: Any, judge: "_Judge[Result]") -> Iterator[Result | ImageError]:
+        check_is_fitted(self)
+        with running(self.n_jobs, self.progress, self.device):
+            return extract(partial(_classify, self, judge), check_images(X), "Classifying")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -154,6 +155,32 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
 def load(path: PathLike) -> TextureClassifier:
     """Read a saved model. Nothing in the file is run. Raises `ModelFileError`."""
     return load_stage(path, TextureClassifier)
+
+
+_Judge = Callable[[TextureClassifier, FeatureSet], Iterable[Result]]
+
+
+def _classify(
+    model: TextureClassifier, judge: _Judge[Result], images: Sequence[ImageSource], _: range
+) -> list[Result | ImageError]:
+    """Judge a batch's usable images in one call."""
+    found = list(features_of([model.extractor_], images))
+    usable = [each[0] for each in found if not isinstance(each, ImageError)]
+    judged = iter(
+        judge(model, FeatureSet.stack(model.classifier_.blocks_, usable)) if usable else ()
+    )
+    return [each if isinstance(each, ImageError) else next(judged) for each in found]
+
+
+def _scores(model: TextureClassifier, features: FeatureSet) -> Iterable[Float64]:
+    return model.classifier_.class_scores(features)
+
+
+def _predictions(model: TextureClassifier, features: FeatureSet) -> Iterable[Prediction]:
+    scores = model.classifier_.class_scores(features)
+    labels = [model.classifier_.labels_[best] for best in scores.argmax(axis=1)]
+    confidences = model.calibration_.probabilities(scores).max(axis=1).tolist()
+    return map(Prediction, labels, confidences, model.familiarity_.unfamiliar(features).tolist())
 
 
 def _training_lead(classifier: Classifier, features: FeatureSet, codes: Int64) -> float:

@@ -1,49 +1,125 @@
-"""Many images to features, on every core."""
+"""Many images to features: in batches that suit the device, on every core or on a cluster."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from textons._core.blocks import Features, FeatureSet
-from textons._core.parallel import stream
+from textons._backends import backend
+from textons._core.blocks import Features
+from textons._core.errors import ImageError
+from textons._core.parallel import current_budget, running, stream, with_progress
 from textons._core.types import Float32
 from textons.features import Extractor
-from textons.io.picture import ImageSource, open_picture
+from textons.io.picture import ImageSource, Picture, open_picture
+from textons.models.cluster import cluster_for, run_on_cluster
 
-# Separate views make up for having few images. With many, they would only cost time and memory.
-_TRAINING_ROWS = 2500
+Result = TypeVar("Result")
 
+#: Takes a batch of images and their numbers, and gives a result or an error for each. It gets
+#: their features from `features_of` or `vectors_of`, and must be picklable to run on a cluster.
+Job: TypeAlias = Callable[[Sequence[ImageSource], range], Iterable[Result | ImageError]]
+#: An image, or a function that makes one.
+Source: TypeAlias = ImageSource | Callable[[], Picture]
 
-def training_views(image_count: int) -> int:
-    """The most views that each of so many training images keeps apart."""
-    return max(_TRAINING_ROWS // image_count, 1)
-
-
-def merge_views(features: Features, most: int) -> Features:
-    """Average neighbouring views until at most `most` remain."""
-    if len(features[0]) <= most:
-        return features
-    runs = np.array_split(np.arange(len(features[0])), most)
-    return [np.array([rows[run].mean(axis=0) for run in runs]) for rows in features]
+# Pictures go to the device once they hold this many values, even if they are few.
+_MOST_DECODED_VALUES = 2**25
 
 
-def training_features(extractor: Extractor, images: Sequence[ImageSource]) -> FeatureSet:
-    """The features that a classifier is fitted on."""
-    most = training_views(len(images))
+def extract(
+    job: Job[Result], images: Sequence[ImageSource], label: str | None = None
+) -> Iterator[Result | ImageError]:
+    """Yield each image's result in order, on the threads, device or cluster in force now."""
+    device = current_budget().device
+    results: Iterable[Result | ImageError]
+    if (client := cluster_for(images)) is not None:
+        results = run_on_cluster(client, partial(_as_task, job, device), images)
+    else:
+        results = _in_batches(job, images, range(len(images)))
+    return with_progress(results, len(images), label)
 
-    def extract(image: ImageSource) -> Features:
-        return merge_views(extractor.extract(open_picture(image)), most)
 
-    # Rows go straight to their place, so that the features are never held twice.
-    values: list[Float32] = []
-    views = np.zeros(len(images), np.int64)
-    filled = 0
-    for image, features in enumerate(stream(extract, images, "Describing images")):
-        values = values or [
-            np.empty((len(images) * most, f.shape[1]), np.float32) for f in features
-        ]
-        views[image] = len(features[0])
-        for block, rows in zip(values, features, strict=True):
-            block[filled : filled + len(rows)] = rows
-        filled += len(features[0])
-    return FeatureSet(extractor.blocks, tuple(block[:filled] for block in values), views)
+def check_resources(images: Sequence[ImageSource]) -> None:
+    """Before other long work, raise if the device or the cluster cannot take these images."""
+    if cluster_for(images) is None:
+        backend(current_budget().device)
+    else:
+        list(extract(lambda _, numbers: numbers, images[:1]))
+
+
+def succeeded(results: Iterable[Result | ImageError]) -> Iterator[Result]:
+    """The results, as far as the first error, which is raised."""
+    for result in results:
+        if isinstance(result, ImageError):
+            raise result
+        yield result
+
+
+def features_of(
+    fits: Sequence[Extractor], sources: Iterable[Source]
+) -> Iterator[list[Features] | ImageError]:
+    """Each image's features under several fits of one extractor, or its error."""
+    device = backend(current_budget().device)
+    for batch in _opened(sources, max(device.batch_size // len(fits), 1)):
+        pictures = [picture for picture in batch if isinstance(picture, Picture)]
+        found = iter(fits[0].extract_batch(fits, pictures, device) if pictures else ())
+        yield from (next(found) if isinstance(each, Picture) else each for each in batch)
+
+
+def vectors_of(extractor: Extractor, sources: Iterable[Source]) -> Iterator[Float32 | ImageError]:
+    """Each image's `Extractor.vector`, or its error."""
+    if type(extractor).vector is not Extractor.vector:
+        # Signature methods export other features than they classify by.
+        for source in sources:
+            try:
+                yield extractor.vector(_open(source))
+            except ImageError as error:
+                yield error
+        return
+    for found in features_of([extractor], sources):
+        if isinstance(found, ImageError):
+            yield found
+        else:
+            yield np.concatenate([rows.mean(axis=0) for rows in found[0]])
+
+
+def batches_of(count: int) -> list[slice]:
+    """So many items, cut to suit the device."""
+    size = backend(current_budget().device).batch_size
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _in_batches(
+    job: Job[Result], images: Sequence[ImageSource], numbers: range
+) -> Iterator[Result | ImageError]:
+    done = stream(lambda batch: list(job(images[batch], numbers[batch])), batches_of(len(images)))
+    return chain.from_iterable(done)
+
+
+def _as_task(
+    job: Job[Result], device: str, images: Sequence[ImageSource], numbers: range
+) -> list[Result | ImageError]:
+    with running(1, device=device):
+        return list(_in_batches(job, images, numbers))
+
+
+def _open(source: Source) -> Picture:
+    return source() if callable(source) else open_picture(source)
+
+
+def _opened(sources: Iterable[Source], most: int) -> Iterator[list[Picture | ImageError]]:
+    batch: list[Picture | ImageError] = []
+    values = 0
+    for source in sources:
+        try:
+            batch.append(picture := _open(source))
+            values += picture.pixels.size
+        except ImageError as error:
+            batch.append(error)
+        if len(batch) == most or values >= _MOST_DECODED_VALUES:
+            yield batch
+            batch, values = [], 0
+    if batch:
+        yield batch

@@ -9,11 +9,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from textons._core.errors import DataError
-from textons._core.parallel import running, spread
+from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float32, Seed
 from textons.features import Extractor
-from textons.io.picture import ImageSource, check_images, check_readable, open_picture
+from textons.io.picture import check_images, check_readable
+from textons.models.extraction import check_resources, extract, succeeded, vectors_of
 from textons.models.recipe import make_recipe
 
 
@@ -29,6 +30,7 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
     seed: Seed = 0
     n_jobs: int | None = unstored(None)
     progress: bool | None = unstored(None)
+    device: str | None = unstored(None)
 
     extractor_: Extractor = fitted()
 
@@ -40,7 +42,8 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
         if labels.shape != (len(images),):
             raise DataError(f"{len(images)} images need as many labels")
         extractor = make_recipe(self.method, settings=self.settings).extractor
-        with running(self.n_jobs, self.progress):
+        with running(self.n_jobs, self.progress, self.device):
+            check_resources(images)
             if extractor.learns:
                 check_readable(images, extractor.minimum_side)
             codes = np.unique(labels, return_inverse=True)[1]
@@ -48,14 +51,12 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Float32:
-        """`(images, features)`."""
+        """`(images, features)`. Raises `ImageError` for the first image that cannot be used."""
         check_is_fitted(self)
-
-        def row(image: ImageSource) -> Float32:
-            return self.extractor_.vector(open_picture(image))
-
-        with running(self.n_jobs, self.progress):
-            return np.array(spread(row, check_images(X), "Describing images"))
+        images, extractor = check_images(X), self.extractor_
+        with running(self.n_jobs, self.progress, self.device):
+            rows = extract(lambda few, _: vectors_of(extractor, few), images, "Describing images")
+            return np.array(list(succeeded(rows)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The name of each column."""

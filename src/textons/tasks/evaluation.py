@@ -17,6 +17,7 @@ from textons.classifiers.base import encode_groups, encode_labels, group_rows
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.messages import listing
+from textons.models.extraction import check_resources
 from textons.models.recipe import classifier_name, make_recipe
 from textons.tasks.duplicates import duplicate_notices, find_duplicates
 from textons.tasks.evaluation_results import Evaluation, summarise
@@ -41,6 +42,7 @@ def evaluate(
     lookalikes: bool = False,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    device: str | None = None,
 ) -> Evaluation:
     """Train and test each method on the same splits, which keep groups and copies together.
 
@@ -49,16 +51,28 @@ def evaluate(
 
     Parameters
     ----------
+    data
+        Labelled images, as `load_dataset` returns them. Their groups are kept whole.
     methods
         Names that `textons methods` lists, or extractors of your own.
+    classifier
+        In place of each method's own.
     settings
         Each goes to the methods that have it, and at least one must.
+    folds
+        How many stratified folds to cross-validate on.
     train_per_class
-        The sizes of a learning curve, each drawn at random `repeats` times.
+        The sizes of a learning curve.
+    repeats
+        How often each of those sizes is drawn at random.
     test
         A separate test set. Its images that share a picture or group with `data` are left out.
+    seed
+        Fixes the splits and the models.
     lookalikes
         Whether to find the training images that each mistake resembles.
+    n_jobs, progress, device
+        As for `TextureClassifier`.
     """
     if sum(option is not None for option in (folds, train_per_class, test)) > 1:
         raise ParameterError("choose one of folds, training images per class and a test set")
@@ -71,8 +85,9 @@ def evaluate(
 
     everything = _joined(data, test)
     labels, codes = encode_labels(everything.labels, len(everything))
-    with running(n_jobs, progress):
+    with running(n_jobs, progress, device):
         images, paths = everything.images, everything.paths
+        check_resources(images)
         side = max(recipe.extractor.minimum_side for recipe in recipes.values())
         originals, near_pairs = find_duplicates(images, side)
         units = join_units(encode_groups(everything.groups, len(everything)), originals)

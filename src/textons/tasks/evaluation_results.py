@@ -176,8 +176,7 @@ def _mistakes(outcomes: Sequence[Outcome], data: Dataset, classes: list[str]) ->
 
     found = {}
     for outcome in (outcome for outcome in outcomes if not outcome.split.repeat):
-        for image, given in zip(outcome.split.test.tolist(), outcome.predicted, strict=True):
+        for image, (given, lookalikes) in outcome.verdicts.items():
             if classes[given] != data.labels[image]:
-                nearest = map(sample, outcome.lookalikes.get(image, ()))
-                found[image] = Mistake(sample(image), classes[given], list(nearest))
+                found[image] = Mistake(sample(image), classes[given], list(map(sample, lookalikes)))
     return [found[image] for image in sorted(found)]

@@ -1,25 +1,30 @@
-"""Features to CSV or NPZ, written as they are computed."""
+"""Features to CSV or NPZ, without ever holding them all."""
 
-import csv
-import io
 import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+import msgspec
 import numpy as np
 
 from textons._core.errors import DataError, ImageError, ParameterError
-from textons._core.parallel import running, spread, stream
+from textons._core.parallel import running, spread
 from textons._core.types import Float32, PathLike
 from textons.features import Extractor
 from textons.io.datasets import Dataset
-from textons.io.outputs import atomic_write, spreadsheet_text
-from textons.io.picture import Picture, open_picture
+from textons.io.journal import Results, Resume, journaled
+from textons.io.outputs import atomic_write, check_writable, csv_cell
+from textons.io.picture import ImageSource, Masked, open_picture
 from textons.io.regions import Regions, holds_regions
+from textons.models.extraction import Source, batches_of, extract, vectors_of
+
+#: An image's encoded values or error for each region, or under None for the whole.
+_Parts: TypeAlias = dict[int | None, bytes | ImageError]
 
 
 class Exported(NamedTuple):
@@ -34,17 +39,23 @@ class Exported(NamedTuple):
 class _Row(NamedTuple):
     path: str
     region: int | None
-    values: bytes | None
+    values: bytes = b""
     error: str = ""
 
 
 def export_features(
-    extractor: Extractor, images: Dataset, output: PathLike, *, regions: bool | None = None
+    extractor: Extractor,
+    images: Dataset,
+    output: PathLike,
+    *,
+    regions: bool | None = None,
+    resume: Resume | None = None,
 ) -> Exported:
     """Write a row for each image under a fitted extractor: NPZ if `output` ends so, or else CSV.
 
     With `regions`, masks are label images and each region gets a row. By default that is so if
     any mask looks like one. An image or region that fails gets its error, and the rest go on.
+    `resume` identifies the extractor, and lets an interrupted export go on where it stopped.
     """
     if regions and None in images.masks:
         raise DataError(
@@ -53,37 +64,90 @@ def export_features(
     suffix = Path(output).suffix.lower()
     if suffix not in (".csv", ".npz", ""):
         raise ParameterError(f"{output} must end in .csv or .npz")
+    check_writable(output)
     encode, write = (_as_binary, _write_npz) if suffix == ".npz" else (_as_text, _write_csv)
     names, sources = extractor.column_names(), images.images
     errors: list[str] = []
 
-    def row(path: str, region: int | None, picture: Callable[[], Picture]) -> _Row:
-        try:
-            return _Row(path, region, encode(extractor.vector(picture())))
-        except ImageError as error:
-            return _Row(path, region, None, str(error))
+    def compute(chosen: Sequence[int]) -> Results:
+        job = partial(_by_region if by_region else _by_image, extractor, encode)
+        return map(_packed, extract(job, [sources[i] for i in chosen], "Describing images"))
 
-    def image_rows(index: int) -> list[_Row]:
-        path, mask = images.paths[index], images.masks[index]
-        if not by_region or mask is None:
-            return [row(path, None, partial(open_picture, sources[index]))]
-        try:
-            parts = Regions(open_picture(path), mask)
-        except ImageError as error:
-            return [_Row(path, None, None, str(error))]
-        return spread(lambda n: row(path, n, partial(parts.picture, n)), parts.numbers)
+    def rows(results: Results) -> Iterator[_Row]:
+        for row in chain.from_iterable(map(_unpacked, images.paths, results)):
+            errors.extend([row.error] * bool(row.error))
+            yield row
 
-    def all_rows() -> Iterator[_Row]:
-        # Rows arrive encoded, so that writing keeps up with any number of threads.
-        for rows in stream(image_rows, range(len(images)), "Describing images"):
-            errors.extend(row.error for row in rows if row.error)
-            yield from rows
-
-    with running(), atomic_write(output) as temporary:
+    with running():
         masks = list(dict.fromkeys(filter(None, images.masks)))
         by_region = any(spread(holds_regions, masks)) if regions is None else regions
-        count = write(temporary, names, all_rows(), by_region)
+        resume = resume and resume._replace(job=(resume.job, by_region, suffix))
+        with journaled(output, resume, images, compute) as results, atomic_write(output) as file:
+            count = write(file, names, rows(results), by_region)
     return Exported(count, len(names), by_region, errors)
+
+
+def _encoded(
+    extractor: Extractor, encode: Callable[[Float32], bytes], sources: Sequence[Source]
+) -> list[bytes | ImageError]:
+    # Rows are encoded where they are computed, so that writing keeps up with a cluster.
+    vectors = vectors_of(extractor, sources)
+    return [each if isinstance(each, ImageError) else encode(each) for each in vectors]
+
+
+def _by_image(
+    extractor: Extractor,
+    encode: Callable[[Float32], bytes],
+    images: Sequence[ImageSource],
+    _: range,
+) -> list[_Parts | ImageError]:
+    found = _encoded(extractor, encode, images)
+    return [each if isinstance(each, ImageError) else {None: each} for each in found]
+
+
+def _by_region(
+    extractor: Extractor,
+    encode: Callable[[Float32], bytes],
+    images: Sequence[ImageSource],
+    _: range,
+) -> Iterator[_Parts | ImageError]:
+    for image in images:
+        if not isinstance(image, Masked) or isinstance(image.mask, np.ndarray):
+            yield from _by_image(extractor, encode, [image], _)
+            continue
+        try:
+            regions = Regions(open_picture(image.image), image.mask)
+        except ImageError as error:
+            yield error
+            continue
+        pictures = [partial(regions.picture, number) for number in regions.numbers]
+        batches = [pictures[batch] for batch in batches_of(len(pictures))]
+        found = chain.from_iterable(spread(partial(_encoded, extractor, encode), batches))
+        yield dict(zip(regions.numbers, found, strict=True))
+
+
+def _packed(parts: _Parts | ImageError) -> bytes | ImageError:
+    if isinstance(parts, ImageError):
+        return parts
+    return msgspec.msgpack.encode(
+        [
+            (region, part, b"") if isinstance(part, bytes) else (region, b"", _utf8(str(part)))
+            for region, part in parts.items()
+        ]
+    )
+
+
+def _unpacked(path: str, packed: bytes | ImageError) -> list[_Row]:
+    if isinstance(packed, ImageError):
+        return [_Row(path, None, error=str(packed))]
+    return [
+        _Row(path, region, values, error.decode(errors="surrogateescape"))
+        for region, values, error in msgspec.msgpack.decode(packed)
+    ]
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def _as_text(values: Float32) -> bytes:
@@ -98,20 +162,15 @@ def _as_binary(values: Float32) -> bytes:
 def _write_csv(path: Path, names: list[str], rows: Iterable[_Row], by_region: bool) -> int:
     count = 0
     with path.open("wb") as file:
-        file.write(_cells(["path", *["region"] * by_region, *names, "error"]) + b"\n")
+        header = ["path", *["region"] * by_region, *names, "error"]
+        file.write(_utf8(",".join(map(csv_cell, header)) + "\n"))
         for row in rows:
-            region = "" if row.region is None else str(row.region)
-            file.write(_cells([row.path, *[region] * by_region]) + b",")
-            file.write((row.values or b"," * len(names)) + _cells([row.error]) + b"\n")
+            region = f"{'' if row.region is None else row.region}," * by_region
+            file.write(_utf8(f"{csv_cell(row.path)},{region}"))
+            file.write(row.values or b"," * len(names))
+            file.write(_utf8(f"{csv_cell(row.error)}\n"))
             count += 1
     return count
-
-
-def _cells(texts: Sequence[str]) -> bytes:
-    line = io.StringIO()
-    # The extra cell keeps a lone empty one from being quoted.
-    csv.writer(line).writerow([*map(spreadsheet_text, texts), ""])
-    return line.getvalue().removesuffix(",\r\n").encode(errors="surrogateescape")
 
 
 def _write_npz(path: Path, names: list[str], rows: Iterable[_Row], by_region: bool) -> int:
@@ -121,7 +180,7 @@ def _write_npz(path: Path, names: list[str], rows: Iterable[_Row], by_region: bo
     with tempfile.TemporaryFile(dir=path.parent) as matrix:
         for row in rows:
             matrix.write(row.values or missing)
-            written.append(row._replace(values=None))
+            written.append(row._replace(values=b""))
         arrays: dict[str, Sequence[str | int]] = {
             "names": names,
             "paths": [row.path for row in written],

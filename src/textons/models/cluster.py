@@ -1,0 +1,207 @@
+"""Running a job over image files on the workers of a Dask cluster.
+
+Jobs and their arguments travel as bytes, so that the scheduler needs no textons, and a worker is
+checked before it reads them.
+"""
+
+import os
+import pickle
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from textons._core.errors import ClusterError, ImageError, MissingExtraError
+from textons.io.picture import ImageSource, Masked
+
+CONNECT_SECONDS = 10
+WORKER_WAIT_SECONDS = 30
+# Tasks are cut by the number of images alone, so that no result depends on that of the workers.
+_FEWEST_TASKS, _LARGEST_TASK = 64, 32
+_TASKS_PER_THREAD = 4
+
+Task = Callable[[Sequence[ImageSource], range], list[Any]]
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    """Make the cluster with this scheduler the active one."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise MissingExtraError(
+            "a cluster needs the textons[cluster] extra: "
+            'in the textons source folder, run pip install ".[cluster]"'
+        ) from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise ClusterError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
+    with client, joblib.parallel_config("dask", client=client):
+        yield
+
+
+def cluster_for(images: Sequence[ImageSource]) -> Any:
+    """The client of joblib's Dask backend, if that is active and the images are all files."""
+    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
+    if client is None or not all(
+        isinstance(part, str | os.PathLike) for image in images for part in _parts(image)
+    ):
+        return None
+    from distributed import get_worker
+
+    try:
+        get_worker()
+    except ValueError:
+        return client
+    # This is itself a task, as in a grid search. Waiting for others could block every worker.
+    return None
+
+
+def run_on_cluster(client: Any, task: Task, images: Sequence[ImageSource]) -> Iterator[Any]:
+    """Yield the results of `task(images, their numbers)` in order, a few images at a time.
+
+    The task is sent once. Finished results wait on the workers until they are read.
+    """
+    import cloudpickle
+    import dask.config
+
+    name, size = f"textons-{secrets.token_hex(8)}", len(images) // _FEWEST_TASKS
+    size = min(max(size, 1), _LARGEST_TASK)
+    waiting = deque(range(len(images))[i : i + size] for i in range(0, len(images), size))
+    pending: deque[tuple[Any, dict[str, str]]] = deque()
+    entry = _entry_point(version("textons"))
+    with _naming_cluster_errors(client):
+        # Unlike scattered data, a task's result can be made again if its workers die.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            sent = client.submit(bytes, cloudpickle.dumps(task), key=f"{name}-model")
+        while waiting or pending:
+            room = _TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+            while waiting and len(pending) < room:
+                numbers = waiting.popleft()
+                located, typed = _located([images[number] for number in numbers])
+                order = pickle.dumps((located, numbers, {path: _size(path) for path in typed}))
+                pending.append((client.submit(entry, sent, order, key=(name, numbers[0])), typed))
+            future, typed = pending.popleft()
+            problem, results = _result(client, future)
+            if problem:
+                raise ClusterError(problem)
+            yield from (_as_typed(result, typed) for result in results)
+
+
+def _entry_point(wanted: str) -> Callable[[bytes, bytes], tuple[str, list[Any]]]:
+    # A nested function is pickled whole, so it also runs where textons is missing.
+    def run(task: bytes, order: bytes) -> tuple[str, list[Any]]:
+        from importlib import metadata
+
+        from distributed import get_worker
+
+        worker = f"the Dask worker {get_worker().address}"
+        advice = f"install textons {wanted} on every worker"
+        try:
+            if (found := metadata.version("textons")) != wanted:
+                return f"{worker} has textons {found}; {advice}", []
+            from textons.models.cluster import work
+        except ImportError as error:
+            return f"{worker} cannot import textons ({error}); {advice}", []
+        return "", work(task, order, worker)
+
+    return run
+
+
+def work(task: bytes, order: bytes, worker: str) -> list[Any]:
+    """What a worker does with a few images."""
+    images, numbers, sizes = pickle.loads(order)
+    for path, size in sizes.items():
+        if size not in (None, seen := _size(path)):
+            raise ClusterError(
+                f"{worker} {'cannot read' if seen is None else 'has another file at'} {path}; "
+                "every worker must see the images and masks at the same paths as this machine"
+            )
+    try:
+        run = _unpickled(task)
+    except (ImportError, AttributeError) as error:
+        raise ClusterError(f"{worker} lacks code that the model needs: {error}") from None
+    return run(images, numbers)
+
+
+@lru_cache(maxsize=2)
+def _unpickled(task: bytes) -> Task:
+    loaded: Task = pickle.loads(task)
+    return loaded
+
+
+def _result(client: Any, future: Any) -> Any:
+    """Wait for as long as there are workers."""
+    from distributed import wait
+
+    while not future.done():
+        try:
+            wait(future, timeout=1)
+        except TimeoutError:
+            try:
+                client.wait_for_workers(1, WORKER_WAIT_SECONDS)
+            except TimeoutError:
+                address = client.scheduler.address
+                raise ClusterError(
+                    f"the Dask scheduler at {address} has had no workers for "
+                    f"{WORKER_WAIT_SECONDS} seconds; start some with: dask worker {address}"
+                ) from None
+    return future.result()
+
+
+@contextmanager
+def _naming_cluster_errors(client: Any) -> Iterator[None]:
+    from distributed import KilledWorker
+
+    try:
+        yield
+    except KilledWorker:
+        raise ClusterError(
+            "several Dask workers died on the same images; give each more memory or fewer threads"
+        ) from None
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        raise ClusterError("the Dask scheduler was lost, or cancelled the work") from error
+
+
+def _parts(image: ImageSource) -> tuple[Any, ...]:
+    return (image.image, image.mask) if isinstance(image, Masked) else (image,)
+
+
+def _located(images: list[ImageSource]) -> tuple[list[ImageSource], dict[str, str]]:
+    """The images by absolute path, and how each of those paths was given."""
+    located: list[ImageSource] = []
+    typed: dict[str, str] = {}
+    for image in images:
+        paths = [str(Path(part).absolute()) for part in _parts(image)]
+        typed.update(zip(paths, map(os.fspath, _parts(image)), strict=True))
+        located.append(Masked(*paths) if isinstance(image, Masked) else paths[0])
+    return located, typed
+
+
+def _size(path: str) -> int | None:
+    with suppress(OSError, ValueError):
+        if os.access(path, os.R_OK):
+            return Path(path).stat().st_size
+    return None
+
+
+def _as_typed(result: Any, typed: dict[str, str]) -> Any:
+    """A result whose errors name files as they would on this machine."""
+    if isinstance(result, dict):
+        return {key: _as_typed(part, typed) for key, part in result.items()}
+    if not isinstance(result, ImageError):
+        return result
+    message = str(result)
+    for absolute, given in typed.items():
+        message = message.replace(absolute, given)
+    return ImageError(message)
