@@ -91,6 +91,7 @@ def test_links_are_followed_without_looping():
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
@@ -110,7 +111,6 @@ def test_spreadsheet_manifests_equal_the_clean_one(content):
     ("content", "message"),
     [
         (CLEAN.encode("cp1252"), "line 4: not UTF-8.*CSV UTF-8"),
-        (CLEAN.encode("utf-16"), "CSV UTF-8"),
         ("path,label".encode("utf-16-le"), "CSV UTF-8"),
         ("", "it is empty"),
         ("file,label\na.png,x", "'path' column.*file,label"),

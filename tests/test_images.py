@@ -12,7 +12,8 @@ from PIL import Image, ImageOps
 
 from textons._core.errors import ImageError
 from textons.io import raster
-from textons.io.images import read_image, read_labels
+from textons.io.picture import read_image
+from textons.io.regions import read_labels
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
 GREY = RGB[..., 0].copy()
@@ -100,6 +101,23 @@ def test_cmyk_jpeg_shows_its_colour(saved):
     assert_allclose(read_image(saved("a.tif", ink))[8, 8], [0, 0.8, 0.48], atol=0.01)
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"keep_rgb": True}])
+@pytest.mark.parametrize("samples", [GREY, RGB], ids=["grey", "colour"])
+def test_a_jpeg_gives_the_same_pixels_with_bytes_after_its_end(saved, samples, options):
+    path = saved("a.jpg", samples, **options)
+    with Image.open(path) as image:
+        expected = unit(np.asarray(image))
+    assert_pixels(path, expected)
+    assert_pixels(saved("b.jpg", path.read_bytes() + b"trailer"), expected)
+
+
+def test_a_webp_is_known_to_be_lossy_behind_a_long_profile(saved):
+    with pytest.raises(ImageError, match="lossy"):
+        read_labels(saved("a.webp", GREY, icc_profile=bytes(5001)))
+    exact = saved("a.webp", GREY, icc_profile=b"VP8 ", lossless=True)
+    assert_array_equal(read_labels(exact), GREY)
+
+
 def test_sun_raster_without_a_colour_map(saved):
     header = struct.pack(">8I", 0x59A66A95, 16, 12, 8, GREY.size, 1, 0, 0)
     assert_pixels(saved("a.ras", header + GREY.tobytes()), unit(GREY))
@@ -183,7 +201,7 @@ def test_decoders_print_nothing(saved):
         saved("cut.tif", b"II*\0\xff\0\0\0"),
     ]
     script = (
-        "import sys, textons.io.images as images\n"
+        "import sys, textons.io.picture as images\n"
         "for path in sys.argv[1:]:\n"
         "    try: print(len(images.read_image(path)))\n"
         "    except images.ImageError: print('refused')"

@@ -145,4 +145,6 @@ def test_check_readable_names_every_bad_image(tmp_path):
         "gone.png: no such file",
     ]
     with pytest.raises(ImageError, match=r"and 20 more$"):
-        check_readable(["gone.png"] * 120)
+        check_readable([GREY, *["gone.png"] * 120])
+    with pytest.raises(ImageError, match=r"^all 9 images .* first, gone\.png: no such file$"):
+        check_readable(["gone.png"] * 9)

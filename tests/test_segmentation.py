@@ -15,7 +15,7 @@ from sklearn.metrics import confusion_matrix
 
 from textons import ImageError, Masked, OutputError, ParameterError, TextureClassifier
 from textons.cli import main
-from textons.io.images import read_labels
+from textons.io.regions import read_labels
 from textons.tasks.segmentation import planes, result, sample, segment
 from textons.tasks.segmentation.scribbles import Scribbles
 
@@ -131,6 +131,11 @@ def test_strokes_from_paint_programs(background, first, name, line):
     assert (strokes.names, strokes.values) == ([name, "#00c800", "#ff0000"], [1, 2, 3])
     seeds = strokes.read((slice(0, SIDE), slice(0, SIDE)))
     np.testing.assert_array_equal(seeds[seeds > 0], TRUTH[seeds > 0])
+
+
+def test_a_white_canvas_of_16_bits_is_no_class():
+    strokes = painted(255, (0, 100, 200)).astype(np.uint16) * 257
+    assert Scribbles(strokes, TRUTH.shape).names == ["0", "25700", "51400"]
 
 
 def test_colours_may_be_painted_on_a_grey_image():

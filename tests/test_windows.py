@@ -9,7 +9,7 @@ from textons import ImageError, Masked, read_image
 from textons.io import map_files
 from textons.io.disk_array import DiskArray, squares, widened
 from textons.io.geometry import Geometry
-from textons.io.images import read_labels
+from textons.io.regions import read_labels
 from textons.io.windows import Scene
 
 SHAPE = (70, 90)
@@ -56,8 +56,16 @@ def test_a_cut_or_foreign_tiff_is_named(tmp_path, options):
     tifffile.imwrite(path := tmp_path / "image.tif", noise(*SHAPE), **options)
     for content in (path.read_bytes()[:-500], b"not a picture"):
         path.write_bytes(content)
-        with pytest.raises(ImageError, match=r"image\.tif: .*(truncated|damaged)"):
+        with pytest.raises(ImageError, match=r"image\.tif: .*(truncated|not an image)"):
             Scene(path)
+
+
+def test_first_bytes_and_not_the_suffix_say_what_is_a_tiff(tmp_path):
+    levels = np.arange(48, dtype=np.uint8).reshape(6, 8)
+    tifffile.imwrite(tmp_path / "scan.img", levels, resolution=(4, 4))
+    (tmp_path / "plain.tif").write_bytes(b"P5 8 6 255\n" + levels.tobytes())
+    assert Scene(tmp_path / "scan.img").geometry.resolution == (4, 4)
+    assert Scene(tmp_path / "plain.tif").shape == (6, 8)
 
 
 def test_every_kind_of_missing_pixel_is_outside(tmp_path):

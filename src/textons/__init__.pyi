@@ -9,8 +9,7 @@ from ._core.errors import (
     TextonsError,
 )
 from .io.datasets import Dataset, load_dataset
-from .io.images import read_image
-from .io.picture import Masked
+from .io.picture import Masked, read_image
 from .models.classifier import Prediction, TextureClassifier, load
 from .models.transformer import TextureFeatures
 from .tasks.evaluation import evaluate

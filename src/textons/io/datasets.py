@@ -24,7 +24,19 @@ _FOLDER_LABELS = ("label", "subject")
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """Images as parallel lists. `columns` holds a manifest's text by lower-case column name."""
+    """Images with their labels, as parallel lists. `load_dataset` makes one.
+
+    Attributes
+    ----------
+    paths, labels
+        Each image's file and class.
+    masks
+        Each image's mask file, or None.
+    columns
+        A manifest's text, by lower-case column name.
+    groups
+        Each image's specimen or person, if they were asked for.
+    """
 
     paths: list[str]
     labels: list[str]
@@ -86,6 +98,7 @@ def load_dataset(
     if group_by is not None and group_pattern is not None:
         raise ParameterError("group by a column or by a pattern, not both")
     path = Path(source)
+    kind = "subject" if column_key(label) == "subject" else "class"
     with _naming_system_errors():
         mask_folder = None if masks is None else MaskFolder(Path(masks))
         if path.is_dir():
@@ -94,7 +107,7 @@ def load_dataset(
                     f"{path} is a folder, so it has no column {group_by!r} to group by; "
                     "use a manifest, or a group pattern that finds the group in each path"
                 )
-            data = _from_class_folders(path, column_key(label), mask_folder)
+            data = _from_class_folders(path, column_key(label), kind, mask_folder)
         elif path.exists() and path.suffix.lower() not in IMAGE_SUFFIXES:
             manifest = read_manifest(path)
             data = replace(
@@ -105,7 +118,7 @@ def load_dataset(
         else:
             problem = "is a single image" if path.exists() else "does not exist"
             raise DataError(
-                f"{path} {problem}; give a folder with one subfolder per class, or a CSV manifest"
+                f"{path} {problem}; give a folder with one subfolder per {kind}, or a CSV manifest"
             )
         if mask_folder is not None:
             _require_masks(data)
@@ -177,7 +190,7 @@ def _from_folder(root: Path, images: list[Path], masks: MaskFolder | None) -> Da
     )
 
 
-def _from_class_folders(root: Path, label: str, masks: MaskFolder | None) -> Dataset:
+def _from_class_folders(root: Path, label: str, kind: str, masks: MaskFolder | None) -> Dataset:
     if label not in _FOLDER_LABELS:
         raise DataError(
             f"{root} is a folder, so it has no column {label!r}: its subfolders are the labels. "
@@ -186,17 +199,17 @@ def _from_class_folders(root: Path, label: str, masks: MaskFolder | None) -> Dat
     found = _require_images(root, masks)
     images = [image for image in found if len(image.parts) > 1]
     if not images:
-        raise DataError(f"{root} has no subfolders with images; make one subfolder per class")
+        raise DataError(f"{root} has no subfolders with images; make one subfolder per {kind}")
     filled = {image.parts[0] for image in images}
     classes = list_subfolders(root, skip=masks.root if masks else None)
     if empty := [name for name in classes if name not in filled]:
         raise DataError(
-            f"these classes in {root} have no images; add some or remove the folder:"
+            f"these {kind} folders in {root} have no images; add some or remove the folder:"
             + listing(empty)
         )
     if loose := [str(image) for image in found if len(image.parts) == 1]:
         warnings.warn(
-            f"these images in {root} are in no class folder and are left out:{listing(loose)}",
+            f"these images in {root} are in no {kind} folder and are left out:{listing(loose)}",
             stacklevel=3,
         )
     labels = [_folder_label(image.parts[0]) for image in images]

@@ -5,22 +5,26 @@ silence them alone, and it returns some Sun rasters black.
 """
 
 import logging
-import re
+import os
 import struct
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
-from pathlib import Path
-from typing import BinaryIO
+from io import BufferedReader, BytesIO
+from typing import Any
 
+import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
-from textons._core.errors import ImageError
+from textons._core.errors import ImageError, TextonsError
 from textons._core.types import PathLike
-from textons.io.formats import CAMERA_RAW_SUFFIXES, UNSUPPORTED_SUFFIXES
+from textons.io.formats import format_name
 from textons.io.raster import Raster, check_size
 
 # Remarks about colour profiles and camera metadata, which do not affect the pixels.
@@ -32,40 +36,40 @@ warnings.filterwarnings(
     r"PIL\.TiffImagePlugin",
 )
 
-# Keyed by the name of the Pillow plug-in, where one reads the header.
-_SIGNATURES = {
-    "Png": rb"\x89PNG",
-    "Jpeg": rb"\xff\xd8\xff",
-    "Tiff": rb"II[*+]\0|MM\0[*+]",
-    "Bmp": rb"BM",
-    "Ppm": rb"P[1-6f]\s",
-    "WebP": rb"RIFF....WEBP",
-    "Gif": rb"GIF8[79]a",
-    "Sun": rb"\x59\xa6\x6a\x95",
-    "Jpeg2K": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
-    "Avif": rb"....ftypavi[fs]",
-}
-_FORMAT = re.compile(
-    b"|".join(b"(?P<%s>%s)" % (name.encode(), start) for name, start in _SIGNATURES.items()),
-    re.DOTALL,
-)
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 16
 _PNG_DEPTH_AT = 24
+_JPEG_END = b"\xff\xd9"
 _PLAIN_MODES = frozenset({"L", "LA", "RGB", "RGBA", "I", "I;16", "F"})
 
 
-def decode(path: PathLike) -> Raster:
-    """The picture in a file, as displayed. Raises `ImageError` with the cause alone."""
+def decode(source: PathLike | NDArray[Any]) -> Raster:
+    """The picture in a file, as displayed, or in an array. Raises `ImageError` with the cause."""
+    if isinstance(source, np.ndarray):
+        return Raster.from_array(source)
+    with opened(source) as (file, name):
+        if name == "Tiff":
+            from textons.io.tiff import decode_tiff
+
+            return decode_tiff(file)
+        return _decode_content(file.read(), name)
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[tuple[BufferedReader, str]]:
+    """A file and the name of its format. Whatever goes wrong inside becomes an `ImageError`."""
+    if not isinstance(path, str | os.PathLike):
+        raise ImageError(f"expected a path or an array, not a {type(path).__name__}")
     try:
-        file = Path(path).open("rb")  # noqa: SIM115
+        file = open(path, "rb")  # noqa: PTH123, SIM115
     except FileNotFoundError:
         raise ImageError("no such file") from None
     except (OSError, ValueError) as error:
         raise ImageError(f"cannot be opened ({getattr(error, 'strerror', error)})") from None
     with file:
         try:
-            return _decode_open(file, Path(path).suffix.lower())
-        except ImageError:
+            suffix = os.path.splitext(path)[1].lower()  # noqa: PTH122
+            yield file, format_name(file.peek(_HEAD_BYTES), suffix)
+        except TextonsError:
             raise
         except MemoryError:
             raise ImageError("there is not enough memory to decode it") from None
@@ -76,43 +80,39 @@ def decode(path: PathLike) -> Raster:
             ) from error
 
 
-def _decode_open(file: BinaryIO, suffix: str) -> Raster:
-    head = file.read(_HEAD_BYTES)
-    file.seek(0)
-    name = _format_name(head, suffix)
-    if name == "Tiff":
-        from textons.io.tiff import decode_tiff
-
-        return decode_tiff(file)
-
-    # `Image.open` would apply Pillow's own, lower, limit on pixels.
-    image: ImageFile = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
+def _decode_content(content: bytes, name: str) -> Raster:
+    image = _header_reader(name)(BytesIO(content))
     check_size(image.height, image.width)
     if (frames := getattr(image, "n_frames", 1)) > 1:
         raise ImageError(f"it has {frames} frames; choose one and save it as its own file")
     orientation = _orientation(image)
     if name == "Png":
-        raster = _decode_png(file, image, depth=head[_PNG_DEPTH_AT])
+        raster = _decode_png(content, image)
+    elif name == "Jpeg" and image.mode != "CMYK" and content.endswith(_JPEG_END):
+        # The same pixels as Pillow's without its two copies, but blind to a file that is cut short.
+        raster = Raster(imagecodecs.jpeg8_decode(content))
     elif name == "Ppm" and image.tile[0][0] == "ppm":
-        raster = _decode_deep_netpbm(file, image)
+        raster = _decode_deep_netpbm(content, image)
     else:
         raster = _decode_with_pillow(image)
-    if name in ("Jpeg", "Avif") or (name == "WebP" and b"VP8 " in head):
+    if name in ("Jpeg", "Avif") or (name == "WebP" and _is_lossy_webp(content)):
         raster = replace(raster, lossy=True)
     return raster.upright(orientation)
 
 
-def _format_name(head: bytes, suffix: str) -> str:
-    if not head:
-        raise ImageError("the file is empty")
-    match = _FORMAT.match(head)
-    name = match.lastgroup if match else None
-    # Most camera raw files are TIFFs whose first page is a preview.
-    if name and not (name == "Tiff" and suffix in CAMERA_RAW_SUFFIXES):
-        return name
-    if suffix in UNSUPPORTED_SUFFIXES:
-        raise ImageError(f"{suffix} images are not supported; convert it to PNG, TIFF or JPEG")
-    raise ImageError("not an image in a supported format, such as PNG, TIFF or JPEG")
+@cache
+def _header_reader(name: str) -> type[ImageFile]:
+    # `Image.open` would apply Pillow's own, lower, limit on pixels.
+    reader: type[ImageFile] = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    return reader
+
+
+def _is_lossy_webp(content: bytes) -> bool:
+    """Whether it has a VP8 chunk, which may follow a long profile or alpha plane."""
+    start = 12
+    while start < len(content) and content[start : start + 4] != b"VP8 ":
+        start += 8 + -(-int.from_bytes(content[start + 4 : start + 8], "little") // 2) * 2
+    return start < len(content)
 
 
 def _orientation(image: ImageFile) -> object:
@@ -125,12 +125,9 @@ def _orientation(image: ImageFile) -> object:
     return None
 
 
-def _decode_png(file: BinaryIO, image: ImageFile, depth: int) -> Raster:
+def _decode_png(content: bytes, image: ImageFile) -> Raster:
     # Pillow would cut 16-bit colour to 8 bits.
-    from imagecodecs import png_decode
-
-    file.seek(0)
-    raster = Raster.from_array(png_decode(file.read()))
+    raster, depth = Raster.from_array(imagecodecs.png_decode(content)), content[_PNG_DEPTH_AT]
     if depth < 8 and image.mode != "P":
         # Undo the stretch to 8 bits, which would renumber labels.
         full_scale = 2**depth - 1
@@ -138,14 +135,14 @@ def _decode_png(file: BinaryIO, image: ImageFile, depth: int) -> Raster:
     return raster
 
 
-def _decode_deep_netpbm(file: BinaryIO, image: ImageFile) -> Raster:
+def _decode_deep_netpbm(content: bytes, image: ImageFile) -> Raster:
     """A binary PGM or PPM with its own white level, which Pillow would round pixel by pixel."""
     _, _, offset, arguments = image.tile[0]
     assert isinstance(arguments, tuple)
     full_scale = int(arguments[-1])
     shape = (image.height, image.width, len(image.getbands()))
-    file.seek(offset)
-    samples = np.frombuffer(file.read(), "u1" if full_scale < 256 else ">u2", int(np.prod(shape)))
+    dtype = "u1" if full_scale < 256 else ">u2"
+    samples = np.frombuffer(content, dtype, int(np.prod(shape)), offset)
     return replace(Raster.from_array(samples.reshape(shape)), full_scale=full_scale)
 
 

@@ -1,9 +1,10 @@
 """The container of a gallery: a matcher and people's templates in one SQLite file."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,22 @@ _SCHEMA = (
         sha256 BLOB NOT NULL, template BLOB NOT NULL, UNIQUE (subject, trait, sha256))""",
     "INSERT INTO gallery VALUES (0)",
 )
+
+
+def is_gallery(path: PathLike) -> bool:
+    """Whether a file's header is a gallery's, of any version."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                head = file.read(72)
+            return head.startswith(b"SQLite") and int.from_bytes(head[68:]) == _APPLICATION_ID
+    return False
+
+
+def protect_gallery(path: PathLike) -> None:
+    """Raise `OutputError` if writing `path` would destroy enrolments, which no rerun restores."""
+    if is_gallery(path):
+        raise OutputError(f"cannot write {path}: it is a gallery; choose another name")
 
 
 class Record(NamedTuple):
@@ -73,6 +90,13 @@ class GalleryFile:
             raise ModelFileError(f"{self.path}: damaged or edited; a checksum does not match")
         return [Record(*row[:3]) for row in rows]
 
+    def sharing(self) -> list[list[str]]:
+        """Each set of subjects who have a template in common."""
+        query = """SELECT DISTINCT json_group_array(DISTINCT subject) FROM templates
+            GROUP BY sha256 HAVING count(DISTINCT subject) > 1"""
+        with self._reading() as database:
+            return [sorted(json.loads(names)) for (names,) in database.execute(query)]
+
     def add(self, records: Iterable[Record], matcher: bytes, check: Callable[[bytes], None]) -> int:
         """Store all the records or none, and return how many were not there already.
 
@@ -107,6 +131,7 @@ class GalleryFile:
             database.execute("UPDATE gallery SET revision = revision + 1")
             database.execute("COMMIT")
             # Rows that once moved between pages can have left copies, which only a rebuild drops.
+            # It is done even for an unknown name, to finish a removal that was interrupted.
             database.execute("VACUUM")
             return count
 
@@ -120,7 +145,7 @@ class GalleryFile:
     @contextmanager
     def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
         if not self.path.is_file():
-            problem = "not a file" if self.path.exists() else "no such gallery"
+            problem = "not a file, so not a gallery" if self.path.exists() else "no such gallery"
             raise ModelFileError(f"{self.path}: {problem}")
         # Readers too may have to roll back what a killed writer began.
         address = f"{self.path.absolute().as_uri()}?mode=rw"
@@ -139,8 +164,10 @@ class GalleryFile:
             if write:
                 raise OutputError(f"cannot write {self.path}: {error}") from None
             raise ModelFileError(f"{self.path}: cannot be read ({error})") from None
-        except sqlite3.DatabaseError:
-            raise ModelFileError(f"{self.path}: damaged, or not a textons gallery") from None
+        except sqlite3.DatabaseError as error:
+            is_foreign = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB
+            problem = "not a textons gallery, which enrolling makes" if is_foreign else "damaged"
+            raise ModelFileError(f"{self.path}: {problem}") from None
 
     def _has_schema(self, database: sqlite3.Connection) -> bool:
         application, version, tables = (

@@ -1,5 +1,6 @@
 """CSV manifests, as spreadsheets save them."""
 
+import codecs
 import csv
 import io
 import os
@@ -105,8 +106,10 @@ def _read_text(path: Path) -> str:
         raise DataError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > MAX_MANIFEST_BYTES:
         raise DataError(f"{path} is over the {MAX_MANIFEST_BYTES // 2**20} MiB limit on manifests")
+    # PowerShell, and a spreadsheet's "Unicode text", write UTF-16 after its mark.
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-8-sig")
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DataError(f"{path}, line {line}: not UTF-8 text; {_SAVE_AS_UTF8}") from None

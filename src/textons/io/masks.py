@@ -1,6 +1,7 @@
 """Which pixels count, and what takes the place of the others."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -10,20 +11,58 @@ from textons._core.types import Bools
 from textons.io.raster import Raster
 
 
-def inside_of(mask: Raster) -> Bools:
-    """The pixels of a mask that are neither zero, NaN nor transparent."""
-    level = mask.samples
-    if level.dtype.kind == "f":
-        level = np.nan_to_num(level)
-    if mask.lossy:
-        # Compression leaves faint ripples around every edge.
-        level = level.max(axis=2) if level.ndim == 3 else level
-        inside = level > level.max() / 2
-    else:
-        inside = level.any(axis=2) if level.ndim == 3 else level != 0
-    if mask.alpha is not None and mask.alpha.any():
-        inside &= mask.alpha != 0
-    return np.ascontiguousarray(inside)
+class MaskRule(NamedTuple):
+    """How a mask's pixels are read. It is decided from the whole mask, and holds for any window."""
+
+    #: Lossy compression leaves faint ripples around every edge, so such a mask is cut here.
+    cut: float | None
+    #: An alpha plane that hides every pixel is only padding.
+    has_alpha: bool
+
+    @classmethod
+    def of(cls, windows: Iterable[Raster]) -> "MaskRule":
+        """The rule for the mask that these windows make up."""
+        cut, has_alpha = None, False
+        for window in windows:
+            if window.alpha is None and not window.lossy:
+                break
+            has_alpha |= window.alpha is not None and bool(window.alpha.any())
+            if window.lossy:
+                cut = max(cut or 0, float(window.samples.max()) / 2)
+        return cls(cut, has_alpha)
+
+    def inside(self, mask: Raster) -> Bools:
+        """The pixels that are neither zero, NaN nor transparent."""
+        levels = np.nan_to_num(mask.samples) if mask.samples.dtype.kind == "f" else mask.samples
+        marked = levels != 0 if self.cut is None else levels > self.cut
+        inside = marked.any(axis=2) if marked.ndim == 3 else marked
+        return np.ascontiguousarray(inside & (mask.alpha != 0) if self.has_alpha else inside)
+
+
+def hidden_pixels(image: object) -> NDArray[np.bool_] | None:
+    """What a NumPy masked array hides, in the shape of its samples."""
+    if not isinstance(image, np.ma.MaskedArray):
+        return None
+    return Raster.from_array(np.ma.getmaskarray(image)).samples
+
+
+def counted_pixels(
+    samples: NDArray[Any], mask: Bools | None, hidden: Bools | None, no_data: float | None = None
+) -> Bools | None:
+    """The pixels inside `mask` that hold data, or None if that is all of them.
+
+    A pixel holds none if any channel is hidden, NaN or infinite, or if every one is `no_data`.
+    """
+    tests = [] if mask is None else [mask]
+    if hidden is not None:
+        tests.append(~hidden)
+    if samples.dtype.kind == "f":
+        tests.append(np.isfinite(samples))
+    if no_data is not None:
+        with np.errstate(over="ignore"):
+            tests.append((np.atleast_3d(samples) != no_data).any(axis=2))
+    failed = [np.atleast_3d(test).all(axis=2) for test in tests if not test.all()]
+    return np.ascontiguousarray(np.logical_and.reduce(failed)) if failed else None
 
 
 def fill_outside(samples: NDArray[Any], inside: Bools) -> NDArray[Any]:

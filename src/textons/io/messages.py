@@ -5,6 +5,11 @@ from contextlib import contextmanager
 
 from textons._core.errors import ImageError
 
+#: What an array is called, since it has no path.
+UNNAMED_IMAGE = "the image"
+
+_MOST_REFUSALS = 100
+
 
 def listing(problems: Sequence[str], limit: int = 10) -> str:
     """One indented line per problem, with a count in place of those beyond `limit`."""
@@ -21,3 +26,25 @@ def naming_image(name: object) -> Iterator[None]:
         yield
     except ImageError as error:
         raise ImageError(f"{name}: {error}") from error.__cause__
+
+
+def raise_refusals(results: Sequence[object]) -> None:
+    """Raise one `ImageError` for all those among `results`, which has an entry for each image.
+
+    Arrays are named by their place. If every image fails for one cause, that is said once.
+    """
+    refusals = [
+        (f"image {index}" if name == UNNAMED_IMAGE else name, cause)
+        for index, result in enumerate(results)
+        if isinstance(result, ImageError)
+        for name, _, cause in [str(result).partition(": ")]
+    ]
+    lines = [f"{name}: {cause}" for name, cause in refusals]
+    if len(lines) == len(results) == 1:
+        raise ImageError(lines[0])
+    if len(lines) == len(results) > 3 and len({cause for _, cause in refusals}) == 1:
+        raise ImageError(f"all {len(results)} images are refused like the first, {lines[0]}")
+    if lines:
+        raise ImageError(
+            f"{len(lines)} of {len(results)} images cannot be used:{listing(lines, _MOST_REFUSALS)}"
+        )

@@ -12,6 +12,7 @@ from safetensors.numpy import save_file
 
 from textons._core.errors import ModelFileError, OutputError
 from textons._core.types import PathLike
+from textons.io.gallery_file import is_gallery, protect_gallery
 from textons.io.outputs import atomic_write
 
 FORMAT_VERSION = 1
@@ -28,6 +29,7 @@ class _Header(msgspec.Struct):
 
 def write_model_file(path: PathLike, content: Any, arrays: Arrays) -> None:
     """Write JSON `content` and its arrays atomically. Equal input gives equal bytes."""
+    protect_gallery(path)
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     if sum(array.nbytes for array in arrays.values()) > MAX_BYTES:
@@ -70,6 +72,8 @@ def read_model_file(path: PathLike) -> tuple[Any, Arrays]:
         RecursionError,
         TypeError,
     ):
+        if is_gallery(path):
+            raise ModelFileError(f"{path}: a gallery, not a model or a matcher") from None
         raise ModelFileError(f"{path}: damaged, or not a file that textons saved") from None
 
 

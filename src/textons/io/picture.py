@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import cv2
@@ -14,17 +14,17 @@ from textons._core.errors import DataError, ImageError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, PathLike
 from textons.io.decoders import decode
-from textons.io.masks import fill_outside, inside_of
-from textons.io.messages import listing, naming_image
-from textons.io.raster import Raster
-
-_UNNAMED = "the image"
-_MAX_LISTED = 100
+from textons.io.masks import MaskRule, counted_pixels, fill_outside, hidden_pixels
+from textons.io.messages import UNNAMED_IMAGE, naming_image, raise_refusals
+from textons.io.raster import Raster, require_same_size
 
 
 @dataclass(frozen=True, eq=False)
 class Masked:
-    """An image of which only the pixels where `mask` is not zero count."""
+    """An image of which only the pixels where `mask` is not zero count.
+
+    Each is a path or an array, and both have the same size. It goes wherever an image does.
+    """
 
     image: PathLike | NDArray[Any]
     mask: PathLike | NDArray[Any]
@@ -40,7 +40,15 @@ class Picture:
 
     pixels: Float32
     mask: Bools | None = None
-    name: str = _UNNAMED
+    name: str = UNNAMED_IMAGE
+
+    @classmethod
+    def of(cls, raster: Raster, inside: Bools | None, name: str) -> "Picture":
+        """The picture of a raster, in which some pixels are `inside`; None stands for all."""
+        if inside is not None:
+            # Filling first keeps the outside from deciding the scale, or between grey and colour.
+            raster = replace(raster, samples=fill_outside(raster.samples, inside))
+        return cls(raster.scaled(), inside, name)
 
     @cached_property
     def grey(self) -> Float32:
@@ -62,6 +70,16 @@ class Picture:
 ImageSource: TypeAlias = PathLike | NDArray[Any] | Masked | Picture
 
 
+def read_image(path: PathLike) -> Float32:
+    """The picture in a file, as displayed: grey `(rows, columns)` or RGB `(rows, columns, 3)`.
+
+    Black is 0 and the file's white is 1. Floats come back as stored, and alpha is ignored.
+    Raises `ImageError`, naming the file.
+    """
+    with naming_image(path):
+        return decode(path).scaled()
+
+
 def open_picture(source: ImageSource) -> Picture:
     """Read a path or convert an array. Raises `ImageError`, naming the file.
 
@@ -70,21 +88,15 @@ def open_picture(source: ImageSource) -> Picture:
     if isinstance(source, Picture):
         return source
     image, mask = (source.image, source.mask) if isinstance(source, Masked) else (source, None)
-    name = _name(image, _UNNAMED)
+    name = _name(image, UNNAMED_IMAGE)
     with naming_image(name):
-        raster = _raster(image)
-        inside = _valid_pixels(image, raster)
-        if mask is not None:
-            chosen = _open_mask(mask, raster.samples.shape[:2])
-            inside = chosen if inside is None else chosen & inside
-        if inside is None or inside.all():
-            return Picture(raster.scaled(), None, name)
-        if not inside.any():
+        raster = decode(image)
+        chosen = None if mask is None else _open_mask(mask, raster.samples.shape)
+        inside = counted_pixels(raster.samples, chosen, hidden_pixels(image))
+        if inside is not None and not inside.any():
             where = "" if mask is None else " inside the mask"
             raise ImageError(f"every pixel{where} is NaN, infinite or hidden")
-        # Filling first keeps the outside from deciding the scale, or between grey and colour.
-        filled = replace(raster, samples=fill_outside(raster.samples, inside))
-        return Picture(filled.scaled(), inside, name)
+        return Picture.of(raster, inside, name)
 
 
 def check_images(images: Any) -> list[ImageSource]:
@@ -109,25 +121,15 @@ def check_images(images: Any) -> list[ImageSource]:
 
 def check_readable(images: Sequence[ImageSource], minimum_side: int = 1) -> None:
     """Open every image, and raise one `ImageError` that names those unreadable or too small."""
-    found = spread(
-        _problem,
-        [(index, image, minimum_side) for index, image in enumerate(images)],
-        "Checking images",
-    )
-    if problems := [problem for problem in found if problem]:
-        raise ImageError(
-            f"{len(problems)} of {len(images)} images cannot be used:"
-            + listing(problems, _MAX_LISTED)
-        )
+    raise_refusals(spread(partial(_refusal, minimum_side), images, "Checking images"))
 
 
-def _problem(job: tuple[int, ImageSource, int]) -> str | None:
-    index, image, minimum_side = job
+def _refusal(minimum_side: int, image: ImageSource) -> ImageError | None:
     try:
         open_picture(image).require_side(minimum_side)
     except ImageError as error:
-        name, _, cause = str(error).partition(": ")
-        return f"image {index}: {cause}" if name == _UNNAMED else str(error)
+        # Without its traceback, which would keep the pixels alive.
+        return ImageError(str(error))
     return None
 
 
@@ -148,33 +150,11 @@ def _name(source: object, default: str) -> str:
     return os.fsdecode(source) if isinstance(source, str | os.PathLike) else default
 
 
-def _raster(source: object) -> Raster:
-    if isinstance(source, np.ndarray):
-        return Raster.from_array(source)
-    if isinstance(source, str | os.PathLike):
-        return decode(source)
-    raise ImageError(f"expected a path or an array, not a {type(source).__name__}")
-
-
-def _valid_pixels(image: object, raster: Raster) -> Bools | None:
-    """Where every channel holds a usable number, or None if that is everywhere."""
-    valid = np.isfinite(raster.samples) if raster.samples.dtype.kind == "f" else None
-    if isinstance(image, np.ma.MaskedArray):
-        shown = ~Raster.from_array(np.ma.getmaskarray(image)).samples
-        valid = shown if valid is None else valid & shown
-    if valid is None or valid.all():
-        return None
-    return np.ascontiguousarray(valid.all(axis=2) if valid.ndim == 3 else valid)
-
-
-def _open_mask(mask: object, shape: tuple[int, ...]) -> Bools:
-    with naming_image(f"mask {_name(mask, 'array')}"):
-        inside = inside_of(_raster(mask))
-        if inside.shape != shape:
-            raise ImageError(
-                f"its size, {inside.shape[1]}x{inside.shape[0]}, "
-                f"differs from the image's, {shape[1]}x{shape[0]}"
-            )
+def _open_mask(source: PathLike | NDArray[Any], shape: tuple[int, ...]) -> Bools:
+    with naming_image(f"mask {_name(source, 'array')}"):
+        mask = decode(source)
+        require_same_size(mask.samples.shape, shape)
+        inside = MaskRule.of([mask]).inside(mask)
         if not inside.any():
             raise ImageError("it is empty; mark the pixels to use in white")
     return inside

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -75,13 +76,11 @@ class Raster:
         if samples.dtype.kind == "f":
             _check_magnitude(samples)
             return np.array(samples, np.float32, order="C")
-        full_scale = self.full_scale or implied_full_scale(samples)
-        pixels = samples.astype(np.float32, order="C")
+        full_scale = np.float32(self.full_scale or implied_full_scale(samples))
         if self.inverted:
-            np.subtract(np.float32(full_scale), pixels, out=pixels)
+            samples = np.subtract(full_scale, samples, dtype=np.float32)
         # Division rounds v / 255 and 257 v / 65535 alike; multiplying by a reciprocal does not.
-        pixels /= np.float32(full_scale)
-        return pixels
+        return np.asarray(np.divide(samples, full_scale, dtype=np.float32, order="C"))
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -94,6 +93,14 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
+def require_same_size(shape: tuple[int, ...], image: tuple[int, ...]) -> None:
+    """Raise `ImageError` unless a mask or the like is as large as the image that it goes with."""
+    if shape[:2] != image[:2]:
+        raise ImageError(
+            f"its size, {shape[1]}x{shape[0]}, differs from the image's, {image[1]}x{image[0]}"
+        )
+
+
 def without_repeated_channels(samples: NDArray[Any]) -> NDArray[Any]:
     """One channel if all three are the same, else `samples`."""
     if samples.ndim == 2:
@@ -101,12 +108,15 @@ def without_repeated_channels(samples: NDArray[Any]) -> NDArray[Any]:
     has_nan = samples.dtype.kind == "f"
     # A sparse grid settles nearly every colour image without a pass over it.
     for part in (samples[::16, ::16], samples):
-        if not all(np.array_equal(part[..., 0], part[..., other], has_nan) for other in (1, 2)):
+        # Bytes are compared far faster in planes of their own.
+        first, *others = cv2.split(part) if part.dtype == np.uint8 else part.transpose(2, 0, 1)
+        if not all(np.array_equal(first, other, has_nan) for other in others):
             return samples
-    return samples[..., 0]
+    return np.asarray(first)
 
 
 def implied_full_scale(samples: NDArray[Any]) -> int:
+    """The white of integers whose file or array states none."""
     if samples.dtype.kind == "b":
         return 1
     largest = int(np.iinfo(samples.dtype).max)

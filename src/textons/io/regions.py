@@ -1,4 +1,4 @@
-"""The regions of a label image, each as a masked picture."""
+"""Label images, and their regions, each as a masked picture."""
 
 import cv2
 import numpy as np
@@ -6,12 +6,36 @@ from scipy.ndimage import find_objects
 
 from textons._core.errors import ImageError
 from textons._core.types import Int64, PathLike
-from textons.io.images import read_labels
+from textons.io.decoders import decode
 from textons.io.masks import fill_outside
+from textons.io.messages import naming_image
 from textons.io.picture import Picture
+from textons.io.raster import require_same_size, without_repeated_channels
 
 # Filters reach no further than this from a region, so the rest of a large image is cut away.
 _SURROUND = 128
+
+
+def read_labels(path: PathLike) -> Int64:
+    """A label image's stored integers, `(rows, columns)`. Raises `ImageError`, naming the file.
+
+    The colours of a palette or colour image are numbered from 1 in order of (red, green, blue).
+    Black and transparent pixels are 0.
+    """
+    with naming_image(path):
+        raster = decode(path)
+        if raster.lossy:
+            raise ImageError("lossy compression has blurred its labels; save the original as PNG")
+        samples = raster.samples
+        if raster.alpha is not None and raster.alpha.any():
+            hidden = raster.alpha == 0
+            samples = np.where(hidden if samples.ndim == 2 else hidden[..., None], 0, samples)
+        samples = without_repeated_channels(samples)
+        with np.errstate(invalid="ignore"):
+            labels = samples.astype(np.int64, order="C")
+        if samples.dtype.kind == "f" and not np.array_equal(labels, samples):
+            raise ImageError("labels must be whole numbers")
+        return labels if labels.ndim == 2 else _number_colours(labels)
 
 
 def holds_regions(mask: PathLike) -> bool:
@@ -36,21 +60,18 @@ class Regions:
     def __init__(self, picture: Picture, label_image: PathLike) -> None:
         try:
             labels = read_labels(label_image)
+            with naming_image(label_image):
+                require_same_size(labels.shape, picture.pixels.shape)
+                if not labels.any():
+                    raise ImageError("it is empty")
         except ImageError as error:
             raise ImageError(f"{picture.name}: mask {error}") from None
-        if labels.shape != picture.pixels.shape[:2]:
-            raise ImageError(
-                f"{picture.name}: mask {label_image}: its size, {labels.shape[1]}x{len(labels)}, "
-                f"differs from the image's, {picture.pixels.shape[1]}x{len(picture.pixels)}"
-            )
         values = np.unique(labels)
         boxes = find_objects(np.searchsorted(values, labels) + 1)
         self._boxes = {n: box for n, box in zip(values.tolist(), boxes, strict=True) if n}
         self._picture = picture
         self._labels: Int64 = labels
         self.numbers: list[int] = list(self._boxes)
-        if not self.numbers:
-            raise ImageError(f"{picture.name}: mask {label_image}: it is empty")
 
     def picture(self, number: int) -> Picture:
         """One region and its surroundings, which are filled from inside it."""
@@ -67,3 +88,10 @@ class Regions:
         return Picture(
             fill_outside(whole.pixels[window], inside), None if inside.all() else inside, name
         )
+
+
+def _number_colours(colours: Int64) -> Int64:
+    if colours.min() < 0 or colours.max() >= 2**16:
+        raise ImageError("colour labels must have 8 or 16 bits per channel")
+    codes = colours @ np.array([2**32, 2**16, 1])
+    return np.asarray(np.searchsorted(np.union1d(codes, [0]), codes), np.int64)

@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -32,17 +32,23 @@ def decode_tiff(file: BinaryIO) -> Raster:
         page = only_page(tiff)
         check_size(page.imagelength, page.imagewidth)
         bands = colour_bands(page)
-        ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-        # Some codecs fill in missing data without complaint.
-        if page.compression != COMPRESSION.NONE and max(ends) > tiff.filehandle.size:
-            raise ImageError("the file is truncated")
+        require_whole(tiff, page)
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         orientation = page.tags.valueof("Orientation")
         samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
         return interpret(page, samples, bands).upright(orientation)
 
 
+def require_whole(tiff: TiffFile, page: TiffPage) -> None:
+    """Raise `ImageError` if the file is cut short, which some codecs fill in without complaint."""
+    # Some writers overstate the length of the last uncompressed strip.
+    sizes = page.databytecounts if page.compression != COMPRESSION.NONE else repeat(0)
+    if max(map(sum, zip(page.dataoffsets, sizes, strict=False))) > tiff.filehandle.size:
+        raise ImageError("the file is truncated")
+
+
 def only_page(tiff: TiffFile) -> TiffPage:
+    """The page that holds the picture. Raises `ImageError` for a stack."""
     pages = (page.aspage() for page in tiff.pages)
     pictures = list(islice((page for page in pages if not (page.is_reduced or page.is_mask)), 2))
     if not pictures:
@@ -79,6 +85,7 @@ def _too_many_bands(page: TiffPage) -> ImageError:
 
 
 def interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
+    """The raster of some of a page's `(rows, columns, samples)`."""
     colour = samples[..., :bands]
     alpha = samples[..., bands] if samples.shape[2] > bands else None
     if alpha is not None and EXTRASAMPLE.UNSPECIFIED in page.extrasamples:

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from tifffile import TiffFile, TiffPage
 
-from textons._core.errors import ImageError, TextonsError
+from textons._core.types import PathLike
 from textons.io.disk_array import DiskArray, Window
 from textons.io.geometry import Geometry
 from textons.io.raster import Raster
-from textons.io.tiff import colour_bands, interpret, only_page
+from textons.io.tiff import colour_bands, interpret, only_page, require_whole
 
 _COMPRESSED_BYTES_AT_ONCE = 2**22
 
@@ -17,30 +17,27 @@ _COMPRESSED_BYTES_AT_ONCE = 2**22
 class TiffWindows:
     """Reads uncompressed strips in place. Anything else is first unpacked to a temporary file."""
 
-    def __init__(self, path: Path) -> None:
-        try:
-            with TiffFile(path) as tiff:
-                self._page = page = only_page(tiff)
-                self._bands = colour_bands(page)
-                if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
-                    raise ImageError("the file is truncated")
-                self.geometry = Geometry.of(tiff, page)
-                stated = page.tags.valueof("GDAL_NODATA")
-                self.no_data = None if stated is None else float(stated)
-                self._orientation = page.tags.valueof("Orientation")
-                in_place = page.is_final and page.dtype != bool
-                self._planes = _in_place(page, path, tiff.byteorder) if in_place else _unpack(page)
-                # Each displayed pixel's stored row and column, as views that take no memory.
-                stored = np.broadcast_arrays(*np.ogrid[: page.imagelength, : page.imagewidth])
-                self._stored = [Raster(axis).upright(self._orientation).samples for axis in stored]
-                self.shape: tuple[int, ...] = self._stored[0].shape
-                # Tags such as the palette are loaded on first use, which needs the open file.
-                self.read((slice(0, 1), slice(0, 1)))
-        except (TextonsError, MemoryError):
-            raise
-        except Exception as error:
-            # Decoders report bad data with exceptions of nearly every type.
-            raise ImageError(f"the TIFF is damaged or of an unsupported kind ({error})") from error
+    def __init__(self, path: PathLike) -> None:
+        with TiffFile(path) as tiff:
+            self._page = page = only_page(tiff)
+            self._bands = colour_bands(page)
+            require_whole(tiff, page)
+            self.geometry = Geometry.of(tiff, page)
+            stated = page.tags.valueof("GDAL_NODATA")
+            self.no_data = None if stated is None else float(stated)
+            self._orientation = page.tags.valueof("Orientation")
+            in_place = page.is_final and page.dtype != bool
+            self._planes = (
+                _in_place(page, Path(path), tiff.byteorder) if in_place else _unpack(page)
+            )
+            # Reading the last pixel finds out now if the file is cut short.
+            self._planes[-1][-1:, -1:]
+            # Each displayed pixel's stored row and column, as views that take no memory.
+            stored = np.broadcast_arrays(*np.ogrid[: page.imagelength, : page.imagewidth])
+            self._stored = [Raster(axis).upright(self._orientation).samples for axis in stored]
+            self.shape: tuple[int, ...] = self._stored[0].shape
+            # Tags such as the palette are loaded on first use, which needs the open file.
+            self.read((slice(0, 1), slice(0, 1)))
 
     def read(self, window: Window) -> Raster:
         """A window of the picture as displayed."""

@@ -80,10 +80,10 @@ def percent(value: float | None, interval: tuple[float, float] | None = None) ->
     return join(["–" if value is None else f"{value:.1%}", span])
 
 
-def image(content: bytes, kind: str, description: str, class_: str | None = None) -> Html:
+def image(content: bytes, kind: str, description: str) -> Html:
     """An embedded picture, from the bytes of a "png" or "jpeg" file."""
     source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    return tag("img", src=source, alt=description, title=description, class_=class_)
+    return tag("img", src=source, alt=description, title=description)
 
 
 def write_page(path: PathLike, title: str, *body: object) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from textons._core.errors import DataError, ImageError
 from textons._core.parallel import running, spread
@@ -27,6 +28,7 @@ def evidence_map(model: TextureClassifier, image: ImageSource, label: Any = None
     Overlapping windows, a quarter of the shorter side wide, are classified on their own and
     blended. The label is by default the one that the whole image gets.
     """
+    check_is_fitted(model)
     picture = open_picture(image)
     labels = model.classes_.tolist()
     label = model.predict([picture])[0] if label is None else label
@@ -68,7 +70,7 @@ def evidence_map(model: TextureClassifier, image: ImageSource, label: Any = None
 def write_heat_map(
     path: PathLike, model: TextureClassifier, image: ImageSource, label: Any = None
 ) -> None:
-    """Draw an image's `evidence_map` over it, as a PNG file."""
+    """Draw an image's `evidence_map` over it, as a PNG file: orange for `label`, blue against."""
     picture = open_picture(image)
     drawing = _tinted(picture, evidence_map(model, picture, label))
     with atomic_write(path) as temporary:

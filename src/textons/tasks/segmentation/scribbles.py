@@ -12,6 +12,7 @@ from textons._core.parallel import spread
 from textons._core.types import Int32, PathLike
 from textons.io.disk_array import Window, squares, widened
 from textons.io.messages import naming_image
+from textons.io.raster import Raster
 from textons.io.windows import SCAN_SIDE, WindowedRaster
 
 MOST_CLASSES = 32
@@ -31,8 +32,7 @@ class Scribbles:
     """
 
     def __init__(self, source: PathLike | NDArray[Any], shape: tuple[int, ...]) -> None:
-        self._raster = WindowedRaster(source, "scribbles")
-        self._raster.require_shape(shape)
+        self._raster = WindowedRaster(source, "scribbles", shape)
         self._windows = squares(shape, SCAN_SIDE)
         corner = self._raster.read((slice(0, 1), slice(0, 1)))
         is_rgb = corner.samples.ndim == 3
@@ -40,7 +40,7 @@ class Scribbles:
             if corner.lossy:
                 raise ImageError("lossy compression has blurred the strokes; save them as PNG")
             counts = sum(spread(self._count, self._windows), Counter[int]())
-            for code in _background(counts, is_rgb, corner.full_scale or 255):
+            for code in _background(counts, is_rgb, _white(corner)):
                 del counts[code]
             self._classes = codes = self._solid(counts) if counts else []
             blends = counts.total() - sum(counts[code] for code in codes)
@@ -111,6 +111,10 @@ class Scribbles:
 def _tally(codes: Int32) -> Counter[int]:
     found, counts = np.unique(codes, return_counts=True)
     return Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
+
+
+def _white(raster: Raster) -> int:
+    return raster.full_scale or (_LARGEST_VALUE if raster.samples.dtype == np.uint16 else 255)
 
 
 def _is_grey(code: int) -> bool:

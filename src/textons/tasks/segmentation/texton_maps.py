@@ -139,11 +139,9 @@ class TextonMaps:
 def _describe(pixels: Float32, layer: Layer, stride: int) -> Iterator[Float32]:
     """The descriptors at every `stride`-th pixel, in bands of rows that stay in the cache."""
     descriptor, margin = layer.descriptor, layer.descriptor.margin
-    padded = Region(pixels, None).padded(margin).pixels
+    padded = Region(pixels, None).padded(margin)
     height = stride * max((descriptor.tile_points or 0) * stride // pixels.shape[1], 8)
     for top in range(0, len(pixels), height):
-        band = padded[top : top + height + 2 * margin]
-        if descriptor.takes_colour and band.ndim == 2:
-            band = np.asarray(cv2.cvtColor(band, cv2.COLOR_GRAY2RGB), np.float32)
-        values = descriptor.describe(band, stride).values
+        band = padded.crop(slice(top, top + height + 2 * margin), slice(None))
+        values = descriptor.describe(band.converted(descriptor.takes_colour).pixels, stride).values
         yield values if layer.columns is None else values[:, layer.columns]
