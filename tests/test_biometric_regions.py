@@ -5,9 +5,9 @@ import skimage.data
 from click.testing import CliRunner
 from made_up_hands import hand_photo
 
-from textons import ImageError, load_dataset, read_image
+from textons import ImageError, ParameterError, load_dataset, read_image
 from textons.cli import main
-from textons.tasks.biometrics import cut_region
+from textons.tasks.biometrics import cut_region, load_subjects, save_crops
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,20 @@ def test_the_centre_is_half_of_each_side_and_large_pictures_shrink():
     centre = cut_region(image[:576, :768], "centre").pixels
     np.testing.assert_allclose(centre, image[144:432, 192:576] / 255, atol=1e-6)
     assert cut_region(image[:1152], "whole").pixels.shape == (576, 768)
+
+
+def test_an_unknown_region_is_refused():
+    with pytest.raises(ParameterError, match="region cannot be 'center'"):
+        cut_region(hand_photo(), "center")
+
+
+def test_crops_of_a_folder_keep_their_subjects(tmp_path):
+    for name in ("ada", "bob"):
+        (folder := tmp_path / "staff" / name).mkdir(parents=True)
+        cv2.imwrite(str(folder / "1.png"), skimage.data.gravel()[:64, :64])
+    assert len(save_crops(tmp_path / "staff", tmp_path / "crops", "hand")) == 2
+    assert save_crops(tmp_path / "staff", tmp_path / "crops", "whole") == []
+    assert load_subjects(tmp_path / "crops" / "manifest.csv").labels == ["ada", "bob"]
 
 
 def test_crops_are_saved_with_their_columns_and_refusals_are_named(tmp_path):

@@ -6,20 +6,29 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import product
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
 from made_up_hands import palm, palms, skin, write_manifest
 
-from textons import DataError, ImageError, ModelFileError, ParameterError
+from textons import DataError, ImageError, ModelFileError, OutputError, ParameterError
 from textons._core.blocks import FeatureSet
 from textons.classifiers import NearestSubspace
 from textons.cli import main
 from textons.features.pooled_sift import PooledSIFT
 from textons.io.gallery_file import GalleryFile
 from textons.io.picture import open_picture
-from textons.tasks.biometrics import Gallery, Matcher, Samples, evaluate, load_matcher
+from textons.tasks.biometrics import (
+    Gallery,
+    Matcher,
+    Samples,
+    evaluate,
+    load_matcher,
+    load_subjects,
+)
 from textons.tasks.biometrics.cues import FisherCue
 from textons.tasks.biometrics.enrolled import Enrolled, fuse
 from textons.tasks.biometrics.recipes import are_aligned
@@ -314,6 +323,83 @@ def test_other_files_are_neither_opened_nor_overwritten(codes, tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["notes"]
 
 
+def test_a_person_whose_templates_are_damaged_can_still_be_removed(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("UPDATE templates SET template = x'00' WHERE subject = 'p100'")
+    assert Gallery(path).remove("p100") == 4
+    assert Gallery(path).identify([palm(101, "left", 5)]).subject == "p101"
+
+
+def test_a_gallery_is_never_taken_for_a_matcher_or_replaced_by_one(path, codes, tmp_path):
+    before, data = path.read_bytes(), write_manifest(tmp_path / "data", palms([1], shots=[0]))
+    with pytest.raises(ModelFileError, match="a gallery, not a model or a matcher"):
+        load_matcher(path)
+    with pytest.raises(OutputError, match="it is a gallery"):
+        codes.save(path)
+    codes.save(saved := tmp_path / "matcher")
+    for command in (["fit", data], ["scores", saved, data, data]):
+        assert "it is a gallery" in run(*command, "-o", path, status=1).stderr
+    assert path.read_bytes() == before
+
+
+def test_mix_ups_of_people_and_traits_are_pointed_out(path):
+    gallery = Gallery(path)
+    with pytest.warns(UserWarning, match="some match p101 and some p102"):
+        gallery.identify([palm(101, "left", 5), palm(102, "left", 5)], "left")
+    with pytest.warns(UserWarning, match="one picture is enrolled for ada and p100"):
+        gallery.enrol(Samples([palm(100, "left", 0)], "ada"))
+    with pytest.raises(DataError, match="did you mean ada"):
+        gallery.verify("Ada", [palm(100, "left", 5)])
+    with pytest.warns(UserWarning, match="Ada and ada are enrolled as two people"):
+        gallery.enrol(Samples([palm(7, "left", 0)], "Ada"))
+
+
+def test_a_search_that_compares_nobody_says_so(codes, tmp_path):
+    gallery = Gallery(tmp_path / "gallery", codes)
+    gallery.enrol(palms([1], ["left"]))
+    with pytest.warns(UserWarning, match="nobody has enrolled the trait 'right'"):
+        assert gallery.identify([palm(1, "right", 0)], "right").subject is None
+
+
+@pytest.fixture
+def staff(tmp_path):
+    for person, trait, visit in product((1, 2), ("left", "right"), (1, 2)):
+        (folder := tmp_path / "staff" / f"p{person}" / trait / f"day{visit}").mkdir(parents=True)
+        cv2.imwrite(str(folder / "1.png"), palm(person, trait, visit))
+    return tmp_path / "staff"
+
+
+def test_subfolders_name_traits_and_sessions_and_are_not_mixed_unnoticed(staff):
+    found = load_subjects(staff, "trait/session")
+    assert found.labels == ["p1"] * 4 + ["p2"] * 4
+    assert found.column("trait") == ["left", "left", "right", "right"] * 2
+    assert found.column("session") == ["day1", "day2"] * 4
+    with pytest.raises(DataError, match="not in a folder such as"):
+        load_subjects(staff / "p1", "trait/session")
+    with pytest.warns(UserWarning, match="p1/left and p1/right are taken as one hand"):
+        assert "trait" not in load_subjects(staff).columns
+    (staff / "manifest.csv").touch()
+    with pytest.warns(UserWarning, match="give that file instead"):
+        load_subjects(staff)
+
+
+def test_the_commands_enrol_from_folders_and_loose_images(staff, codes, tmp_path):
+    codes.save(matcher := tmp_path / "matcher")
+    gallery, photo = tmp_path / "gallery", tmp_path / "photo.png"
+    run("enrol", gallery, staff, "--subfolders", "trait", "--matcher", matcher)
+    cv2.imwrite(str(photo), palm(3, "left", 0))
+    for loose in (photo, staff / "p1" / "left" / "day1"):
+        assert "--subject NAME" in run("enrol", gallery, loose, status=2).stderr
+    added = run("enrol", gallery, photo, "--subject", "ada", "--trait", "left")
+    assert added.stdout == "Enrolled 1 image of ada\n"
+    both = {"left": 2, "right": 2}
+    assert Gallery(gallery).subjects() == {"ada": {"left": 1}, "p1": both, "p2": both}
+    decision = run("verify", gallery, "ada", photo, "--false-match-rate", "2%", "--json").stdout
+    assert json.loads(decision)["false_match_rate"] == 0.02
+    several = write_manifest(tmp_path / "several", palms([1, 2], shots=[0]))
+    assert "of one person" in run("verify", gallery, "p1", several, status=2).stderr
+
+
 def test_evaluation_keeps_people_and_visits_apart():
     data = palms(range(16), noise={"right": 3})
     gaps = np.flatnonzero((data.subjects > "p5") & (data.traits == "right"))
@@ -343,7 +429,7 @@ def test_the_commands_from_fit_to_remove(tmp_path):
     attempt = write_manifest(tmp_path / "attempt", palms([101], shots=[5]))
     matcher, gallery = tmp_path / "matcher", tmp_path / "gallery"
     run("fit", strangers, "-o", matcher, "--method", "compcode", "--region", "left=whole")
-    assert "name a matcher" in run("enrol", gallery, staff, status=1).stderr
+    assert "--matcher" in run("enrol", gallery, staff, status=1).stderr
     assert "12 images of 3 people" in run("enrol", gallery, staff, "--matcher", matcher).stdout
     assert json.loads(run("list", gallery, "--json").stdout)["p100"] == {"left": 2, "right": 2}
     assert run("identify", gallery, attempt).stdout.split()[5:7] == ["p101", "1"]

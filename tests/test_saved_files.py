@@ -11,6 +11,7 @@ import textons
 
 SAVED = Path(__file__).parent / "saved" / "format-1"
 EXPECTED = json.loads((SAVED / "expected.json").read_text())
+HANDS = json.loads((SAVED / "expected-hands.json").read_text())
 
 
 @pytest.mark.parametrize("method", EXPECTED["models"])
@@ -27,3 +28,19 @@ def test_a_saved_matcher_and_gallery_score_as_they_did(tmp_path):
     assert {one.subject: one.score for one in found.candidates} == pytest.approx(
         EXPECTED["gallery"], abs=0.1
     )
+
+
+def test_a_saved_matcher_alone_scores_as_it_did():
+    matcher = textons.biometrics.load_matcher(SAVED / "hands.matcher")
+    images = sorted((SAVED / "images").glob("*.png"))
+    assert_allclose(matcher.scores(images, images), HANDS["scores"], atol=0.1, rtol=0.005)
+    assert matcher.smallest_rate() == HANDS["smallest_rate"]
+
+
+def test_a_saved_gallery_alone_decides_as_it_did(tmp_path):
+    gallery = textons.biometrics.Gallery(shutil.copy(SAVED / "hands.db", tmp_path))
+    assert gallery.subjects() == HANDS["subjects"]
+    for case in HANDS["verifications"]:
+        found = gallery.verify(case["subject"], [SAVED / "images" / "hand.png"], None, case["rate"])
+        assert found.match == case["match"]
+        assert found.threshold == pytest.approx(case["threshold"], abs=1e-3)

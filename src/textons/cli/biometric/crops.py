@@ -21,11 +21,11 @@ def crop(images: tuple[str, ...], output: str, region: Literal["whole", "centre"
     go on, and the exit status is 1.
     """
     from textons.io.datasets import find_images
-    from textons.io.messages import listing
+    from textons.io.messages import raise_refusals
     from textons.tasks.biometrics import save_crops
 
     found = find_images(images)
-    refused = list(map(str, save_crops(found, output, region)))
-    click.echo(f"Wrote {len(found) - len(refused)} crops and manifest.csv to {output}")
-    if refused:
-        raise click.ClickException(f"{len(refused)} images were refused:{listing(refused, 100)}")
+    refused = save_crops(images[0] if len(images) == 1 else found, output, region)
+    if written := len(found) - len(refused):
+        click.echo(f"Wrote {written} crops and manifest.csv to {output}")
+    raise_refusals([*refused, *[None] * written])

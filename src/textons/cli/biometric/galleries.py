@@ -2,39 +2,70 @@
 
 import dataclasses
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from textons.cli.biometric.options import json_option, rate_option, trait_option, traits_of
+from textons.cli.biometric.options import (
+    json_option,
+    rate_option,
+    subfolders_option,
+    trait_option,
+    traits_of,
+)
 from textons.cli.options import run_options
 from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:
+    from textons.io.datasets import Dataset
     from textons.tasks.biometrics import Decision
+    from textons.tasks.biometrics.samples import Subfolders
 
 
 @click.command()
 @click.argument("gallery")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @click.option(
     "--matcher", metavar="MATCHER", help="Needed to start a gallery, which then holds it."
 )
+@click.option("--subject", metavar="NAME", help="Enrol one person, from any images or folders.")
 @trait_option
+@subfolders_option
 @run_options
-def enrol(gallery: str, data: str, matcher: str | None, trait: str | None) -> None:
+def enrol(
+    gallery: str,
+    data: tuple[str, ...],
+    matcher: str | None,
+    subject: str | None,
+    trait: str | None,
+    subfolders: "Subfolders | None",
+) -> None:
     """Add people to a gallery: all of DATA, or nothing.
 
     DATA is a folder with one subfolder per subject, or a CSV manifest with path and subject
-    columns and optionally trait.
+    columns and optionally trait. With --subject, it is that person's images.
     """
-    from textons import load_dataset
-    from textons.tasks.biometrics import Gallery
+    from textons.tasks.biometrics import Gallery, Samples, load_subjects
+    from textons.tasks.biometrics.samples import as_samples
 
-    dataset = load_dataset(data, label="subject")
-    added = Gallery(gallery, matcher).enrol(dataset, trait)
-    repeated = f"; {len(dataset) - added} were there already" if added < len(dataset) else ""
-    click.echo(f"Enrolled {added} images of {len(set(dataset.labels))} people{repeated}")
+    opened = Gallery(gallery, matcher)
+    if subject is not None:
+        if subfolders is not None:
+            raise click.UsageError("give --subject or --subfolders, not both")
+        own = _one_person(data)
+        samples = Samples(own.images, subject, own.columns.get("trait"))
+    elif len(data) > 1 or _holds_only_images(Path(data[0])):
+        raise click.UsageError(
+            "DATA is one manifest or one folder of subjects; "
+            "to enrol one person from their images, add --subject NAME"
+        )
+    else:
+        samples = as_samples(load_subjects(data[0], subfolders))
+    added, people = opened.enrol(samples, trait), set(samples.subjects)
+    whom = f"{len(people)} people" if len(people) > 1 else min(people)
+    repeated = f"; {len(samples) - added} were there already" if added < len(samples) else ""
+    click.echo(f"Enrolled {added} image{'s' * (added != 1)} of {whom}{repeated}")
 
 
 @click.command("list")
@@ -83,10 +114,9 @@ def identify(
     IMAGES, any mix of files, folders and manifests, are one attempt by one person. The rate is
     that at which a stranger matches anyone in the gallery.
     """
-    from textons.io.datasets import find_images
     from textons.tasks.biometrics import Gallery
 
-    attempt = find_images(images)
+    attempt = _one_person(images)
     found = Gallery(gallery).identify(
         attempt.images, traits_of(attempt, trait), top, false_match_rate
     )
@@ -130,10 +160,9 @@ def verify(
     IMAGES, any mix of files, folders and manifests, are one attempt by one person. The exit
     status is 0 for either decision, so a script must read the output.
     """
-    from textons.io.datasets import find_images
     from textons.tasks.biometrics import Gallery
 
-    attempt = find_images(images)
+    attempt = _one_person(images)
     decision = Gallery(gallery).verify(
         subject, attempt.images, traits_of(attempt, trait), false_match_rate
     )
@@ -144,6 +173,27 @@ def verify(
             f"{'match' if decision.match else 'no match'}: score {decision.score:.2f}, "
             f"threshold {decision.threshold:.2f}, {_rate_text(decision)}"
         )
+
+
+def _one_person(sources: tuple[str, ...]) -> "Dataset":
+    from textons.io.datasets import find_images
+
+    found = find_images(sources)
+    if len(people := set(found.columns.get("subject", ())) - {""}) > 1:
+        raise click.UsageError(
+            f"the images must be of one person, but the subject column names {len(people)}"
+        )
+    return found
+
+
+def _holds_only_images(path: Path) -> bool:
+    """Whether it is an image, or a folder with images and none deeper down."""
+    from textons.io.folders import list_images
+    from textons.io.formats import IMAGE_SUFFIXES
+
+    if path.is_dir():
+        return {len(image.parts) for image in list_images(path)} == {1}
+    return path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def _rate_text(decision: "Decision") -> str:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import json
-from typing import Any, Literal
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -10,6 +12,7 @@ from textons.cli.biometric.options import (
     json_option,
     matcher_options,
     rate_option,
+    subfolders_option,
     trait_option,
     traits_of,
 )
@@ -17,23 +20,26 @@ from textons.cli.options import run_options
 from textons.cli.output import check_output
 from textons.cli.tables import echo_table
 
+if TYPE_CHECKING:
+    from textons.tasks.biometrics.samples import Subfolders
+
 
 @click.command()
 @click.argument("data")
 @click.option("--output", "-o", metavar="MATCHER", required=True, help="The file to write.")
+@subfolders_option
 @matcher_options
 @run_options
-def fit(data: str, output: str, **parameters: Any) -> None:
+def fit(data: str, output: str, subfolders: "Subfolders | None", **parameters: Any) -> None:
     """Learn a matcher and calibrate its thresholds.
 
     DATA is a folder with one subfolder per subject, or a CSV manifest with path and subject
     columns and optionally trait and session. Use people other than those you will enrol.
     """
-    from textons import load_dataset
-    from textons.tasks.biometrics import Matcher
+    from textons.tasks.biometrics import Matcher, load_subjects
 
-    dataset = load_dataset(data, label="subject")
-    check_output(output, [data, *dataset.paths, *dataset.masks])
+    dataset = load_subjects(data, subfolders)
+    _check_output(output, [data, *dataset.paths, *dataset.masks])
     matcher = Matcher(**parameters).fit(dataset)
     matcher.save(output)
     click.echo(f"Saved {output}: {len(set(dataset.labels))} people, {len(dataset)} images")
@@ -44,6 +50,8 @@ def fit(data: str, output: str, **parameters: Any) -> None:
             f"templates of {comparer.size} bytes, "
             f"false match rates from {comparer.impostors_.smallest_rate:g}"
         )
+    # Warns now, not at the first search, if too few people support the usual rate.
+    matcher.checked_rate(None, matcher.traits_)
 
 
 @click.command()
@@ -59,6 +67,9 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
     REFERENCES and PROBES are each an image, a folder or a manifest. The file holds scores
     (probes x references, higher is more alike), probes and references.
     """
+    if Path(output).suffix.lower() in (".csv", ".tsv", ".txt", ".json"):
+        raise click.UsageError(f"cannot write {output}: the scores are saved as an .npz file")
+
     import numpy as np
 
     from textons.io.datasets import find_images
@@ -66,7 +77,7 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
     from textons.tasks.biometrics import load_matcher
 
     fitted, known, asked = load_matcher(matcher), find_images(references), find_images(probes)
-    check_output(output, [matcher, references, probes, *known.paths, *asked.paths])
+    _check_output(output, [matcher, references, probes, *known.paths, *asked.paths])
     table = fitted.scores(
         known.images, asked.images, traits_of(known, trait), traits_of(asked, trait)
     )
@@ -77,6 +88,7 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
 
 @click.command()
 @click.argument("data")
+@subfolders_option
 @matcher_options
 @click.option("--traits", metavar="A,B", help="Use only these traits.")
 @click.option(
@@ -94,6 +106,7 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
 @run_options
 def evaluate(
     data: str,
+    subfolders: "Subfolders | None",
     traits: str | None,
     identity: Literal["subject", "subject+trait"],
     fuse: bool,
@@ -107,12 +120,11 @@ def evaluate(
     A matcher is fitted on half of the people in DATA. The others are enrolled from their first
     session and probed with the rest.
     """
-    from textons import load_dataset
     from textons.report.biometrics import describe_protocol, results_table, write_biometric_report
     from textons.tasks import biometrics
 
-    dataset = load_dataset(data, label="subject")
-    check_output(report, [data, *dataset.paths, *dataset.masks])
+    dataset = biometrics.load_subjects(data, subfolders)
+    _check_output(report, [data, *dataset.paths, *dataset.masks])
     found = biometrics.evaluate(
         dataset,
         biometrics.Matcher(**parameters),
@@ -127,7 +139,15 @@ def evaluate(
         click.echo("\n".join(f"{name}: {value}" for name, value in describe_protocol(found)))
         echo_table(results_table(found))
     if report is not None:
-        shown = {"data": data, **parameters}
+        shown = {"data": data, "subfolders": subfolders, **parameters}
         options = [(k.capitalize(), v) for k, v in shown.items() if v and k != "closed_set"]
         write_biometric_report(report, found, options)
         click.echo(f"Wrote {report}", err=True)
+
+
+def _check_output(path: str | None, inputs: Iterable[str | None]) -> None:
+    from textons.io.gallery_file import protect_gallery
+
+    check_output(path, inputs)
+    if path is not None:
+        protect_gallery(path)

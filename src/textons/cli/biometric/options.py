@@ -1,7 +1,8 @@
 """Options and arguments that the biometric commands share."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -49,13 +50,34 @@ def matcher_options(command: Command) -> Command:
     return method(region(classifier(settings_option(seed_option(command)))))
 
 
+class _Rate(click.FloatRange):
+    """A share, or a percentage with its sign."""
+
+    name = "rate"
+
+    def convert(
+        self, value: Any, option: click.Parameter | None, context: click.Context | None
+    ) -> Any:
+        if isinstance(value, str) and value.endswith("%"):
+            with suppress(ValueError):
+                value = float(value[:-1]) / 100
+        return super().convert(value, option, context)
+
+
 trait_option = click.option("--trait", metavar="NAME", help="The trait of all the images.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
+subfolders_option = click.option(
+    "--subfolders",
+    type=click.Choice(["trait", "session", "trait/session", "session/trait"]),
+    metavar="trait|session",
+    help="What the folders inside a subject's name, as in ada/left/1.png. Two levels are "
+    "trait/session or session/trait.",
+)
 rate_option = click.option(
     "--false-match-rate",
     metavar="R",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    help="The chance that a stranger matches.  [default: 0.001, or the smallest supported]",
+    type=_Rate(0, 1, min_open=True, max_open=True),
+    help="The chance that a stranger matches.  [default: 0.1%, or the smallest supported]",
 )
 
 

@@ -8,18 +8,30 @@ import numpy as np
 
 from textons._core.errors import ImageError, OutputError
 from textons._core.parallel import spread
+from textons._core.stage import conform
 from textons._core.types import PathLike
-from textons.io.datasets import Dataset
+from textons.io.datasets import Dataset, find_images
 from textons.io.outputs import atomic_write
 from textons.tasks.biometrics.regions import RegionName, cut_region
 
 
-def save_crops(data: Dataset, folder: PathLike, region: RegionName = "hand") -> list[ImageError]:
+def save_crops(
+    data: Dataset | PathLike, folder: PathLike, region: RegionName = "hand"
+) -> list[ImageError]:
     """Write each image's region to a new or empty folder, and return the errors of those refused.
 
-    The crops are 16-bit grey PNG files. `manifest.csv` lists them with the columns of `data`.
+    `data` is an image, a folder, a manifest or a `Dataset`. The crops are 16-bit grey PNG files.
+    `manifest.csv` lists them with the columns of `data`. The subfolders of a folder become its
+    `subject` column.
     """
-    root, images = Path(folder), data.images
+    conform("region", region, RegionName)
+    found = data if isinstance(data, Dataset) else find_images(data)
+    columns = {name: cells for name, cells in found.columns.items() if name not in ("path", "mask")}
+    if not isinstance(data, Dataset) and Path(data).is_dir():
+        places = [path.partition("/") for path in found.columns["path"]]
+        if all(rest for _, _, rest in places):
+            columns["subject"] = [top for top, _, _ in places]
+    root, images = Path(folder), found.images
     try:
         root.mkdir(0o700, exist_ok=True)
         occupied = any(root.iterdir())
@@ -32,21 +44,20 @@ def save_crops(data: Dataset, folder: PathLike, region: RegionName = "hand") -> 
         try:
             pixels = cut_region(images[row], region).pixels
         except ImageError as error:
-            return error
-        name = f"{row + 1:05}-{Path(data.paths[row]).stem}.png"
+            return ImageError(str(error))
+        name = f"{row + 1:05}-{Path(found.paths[row]).stem}.png"
         levels = np.rint(pixels.clip(0, 1) * 65535).astype(np.uint16)
         with atomic_write(root / name) as temporary:
             temporary.write_bytes(cv2.imencode(".png", levels)[1].tobytes())
         return name
 
     results = spread(save, range(len(images)), "Cropping")
-    columns = {name: cells for name, cells in data.columns.items() if name not in ("path", "mask")}
-    with (
-        atomic_write(root / "manifest.csv") as temporary,
-        temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
-    ):
-        rows = zip(results, *columns.values(), strict=True)
-        csv.writer(file).writerows(
-            [["path", *columns], *(r for r in rows if isinstance(r[0], str))]
-        )
+    rows = [row for row in zip(results, *columns.values(), strict=True) if isinstance(row[0], str)]
+    # With no crop the folder stays empty, so that another try can use it.
+    if rows:
+        with (
+            atomic_write(root / "manifest.csv") as temporary,
+            temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+        ):
+            csv.writer(file).writerows([["path", *columns], *rows])
     return [result for result in results if isinstance(result, ImageError)]

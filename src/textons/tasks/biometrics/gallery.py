@@ -1,9 +1,11 @@
 """Enrolling, verifying and identifying people."""
 
+import difflib
 import tempfile
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from textons._core.errors import DataError, ModelFileError, ParameterError
 from textons._core.parallel import running
@@ -11,9 +13,11 @@ from textons._core.types import PathLike
 from textons.io.gallery_file import GalleryFile, Record
 from textons.io.outputs import check_writable
 from textons.io.picture import check_images
-from textons.tasks.biometrics.enrolled import Attempt, Decision, Enrolled
+from textons.tasks.biometrics.enrolled import Decision, Enrolled
 from textons.tasks.biometrics.matcher import Matcher, load_matcher
 from textons.tasks.biometrics.samples import UNNAMED, Data, Names, as_samples, names_for
+
+_ByTrait: TypeAlias = dict[str, list[bytes]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,8 @@ class Gallery:
         if matcher is None:
             if not self._file.exists():
                 raise ModelFileError(
-                    f"{path}: no such gallery; to start one, enrol someone and name a matcher"
+                    f"{path}: no such gallery; to start one, fit a matcher, then enrol someone "
+                    "and name that matcher (--matcher)"
                 )
             self._matcher_file = self._file.matcher()
             self.matcher = self._read_matcher(self._matcher_file)
@@ -68,12 +73,16 @@ class Gallery:
         traits = names_for(len(samples), trait or samples.traits, "trait").tolist()
         templates = self.matcher.templates(samples.images, traits)
         records = map(Record, samples.subjects.tolist(), traits, templates)
-        return self._file.add(records, self._matcher_file, self._require_own)
+        added = self._file.add(records, self._matcher_file, self._require_own)
+        self._warn_of_mix_ups(set(samples.subjects.tolist()))
+        return added
 
     def remove(self, subject: str) -> int:
         """Erase a subject from the file. Returns the number of templates erased."""
         self._loaded = None
-        return self._file.erase(self._records_of(subject)[0].subject)
+        if not (count := self._file.erase(_spelt(subject))):
+            raise self._not_enrolled(subject)
+        return count
 
     def verify(
         self, subject: str, images: Any, traits: Names = None, false_match_rate: float | None = None
@@ -83,9 +92,12 @@ class Gallery:
         `traits` is one trait for all the images, or one for each. The rate is by default 0.1%, or
         the smallest that the matcher supports.
         """
-        enrolled = self._enrolled(self._records_of(subject))
-        if not (decisions := self._search(enrolled, images, traits, false_match_rate, 1)):
-            raise DataError(f"{subject} has not enrolled any trait of these images")
+        if not (records := self._file.records(_spelt(subject))):
+            raise self._not_enrolled(subject)
+        attempt, rate = self._attempt(images, traits, false_match_rate)
+        if not (decisions := self._search(self._enrolled(records), attempt, rate, 1)):
+            own = ", ".join(sorted({repr(record.trait) for record in records}))
+            raise DataError(f"{subject} has not enrolled any trait of these images, only {own}")
         return decisions[0]
 
     def identify(
@@ -101,28 +113,62 @@ class Gallery:
         revision = self._file.revision()
         if self._loaded is None or self._loaded[0] != revision:
             self._loaded = revision, self._enrolled(self._file.records())
-        found = self._search(self._loaded[1], images, traits, false_match_rate, top)
+        enrolled = self._loaded[1]
+        attempt, rate = self._attempt(images, traits, false_match_rate)
+        found = self._search(enrolled, attempt, rate, top)
+        if len(enrolled.subjects) and not found:
+            named = " or ".join(map(repr, attempt))
+            warnings.warn(f"nobody has enrolled the trait {named}", stacklevel=2)
+        self._warn_of_several_people(enrolled, attempt, rate)
         return Identification(next((one.subject for one in found if one.match), None), found)
 
-    def _search(
-        self, enrolled: Enrolled, images: Any, names: Names, rate: float | None, top: int
-    ) -> list[Decision]:
+    def _attempt(self, images: Any, names: Names, rate: float | None) -> tuple[_ByTrait, float]:
+        """The images' templates, and the false match rate to use."""
         sources = check_images(images)
         traits = names_for(len(sources), names, "trait").tolist()
         if UNNAMED in traits and any(traits):
             raise DataError("name the trait of every image, or of none")
-        rate = self.matcher.checked_rate(rate, traits)
-        by_trait: dict[str, list[bytes]] = {}
+        attempt: _ByTrait = {}
         for trait, template in zip(traits, self.matcher.templates(sources, traits), strict=True):
-            by_trait.setdefault(trait, []).append(template)
-        attempt: Attempt = {t: self.matcher.comparer(t).stack(own) for t, own in by_trait.items()}
-        with running(self.matcher.n_jobs):
-            return enrolled.search(attempt, rate, top)
+            attempt.setdefault(trait, []).append(template)
+        return attempt, self.matcher.checked_rate(rate, traits)
 
-    def _records_of(self, subject: str) -> list[Record]:
-        if not (records := self._file.records(names_for(1, subject, "subject").item())):
-            raise DataError(f"{subject} is not enrolled in {self._file.path}")
-        return records
+    def _search(
+        self, enrolled: Enrolled, attempt: _ByTrait, rate: float, top: int
+    ) -> list[Decision]:
+        probes = {trait: self.matcher.comparer(trait).stack(own) for trait, own in attempt.items()}
+        with running(self.matcher.n_jobs):
+            return enrolled.search(probes, rate, top)
+
+    def _warn_of_several_people(self, enrolled: Enrolled, attempt: _ByTrait, rate: float) -> None:
+        """A batch of photos, given by mistake as one attempt, would get one meaningless answer."""
+        alone = [{trait: [template]} for trait, own in attempt.items() for template in own]
+        matched: set[str] = set()
+        for one in alone if len(alone) > 1 else ():
+            best = self._search(enrolled, one, rate / len(alone), 1)
+            matched.update(decision.subject for decision in best if decision.match)
+            if len(matched) > 1:
+                warnings.warn(
+                    f"the images are taken as one attempt by one person, but some match "
+                    f"{' and some '.join(sorted(matched))}; identify each person on their own",
+                    stacklevel=3,
+                )
+                return
+
+    def _warn_of_mix_ups(self, added: set[str]) -> None:
+        for names in self._file.sharing():
+            if added.intersection(names):
+                warnings.warn(f"one picture is enrolled for {' and '.join(names)}", stacklevel=3)
+        spellings = {name.casefold(): name for name in added}
+        for other in self.subjects().keys() - added:
+            if name := spellings.get(other.casefold()):
+                warnings.warn(f"{name} and {other} are enrolled as two people", stacklevel=3)
+
+    def _not_enrolled(self, subject: str) -> DataError:
+        names = {name.casefold(): name for name in self.subjects()}
+        close = difflib.get_close_matches(str(subject).casefold(), names, 1, 0.8)
+        hint = f"; did you mean {names[close[0]]}?" if close else ""
+        return DataError(f"{subject} is not enrolled in {self._file.path}{hint}")
 
     def _enrolled(self, records: list[Record]) -> Enrolled:
         for trait, size in {(record.trait, len(record.template)) for record in records}:
@@ -149,6 +195,10 @@ class Gallery:
             except ModelFileError as error:
                 cause = str(error).removeprefix(f"{path}: ")
                 raise ModelFileError(f"{self._file.path}, its matcher: {cause}") from None
+
+
+def _spelt(subject: str) -> str:
+    return str(names_for(1, subject, "subject").item())
 
 
 def _file_of(matcher: Matcher) -> bytes:

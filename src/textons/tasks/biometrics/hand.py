@@ -45,7 +45,8 @@ def crop_hand(picture: Picture) -> Picture:
     pose = _find_pose(Picture(small, mask))
     if pose is None:
         raise ImageError(
-            f"{picture.name}: no hand was found; show one whole hand, flat, on a plain background"
+            f"{picture.name}: no hand was found; show one whole hand, flat, on a plain background, "
+            "or use the region 'whole' for images that are already cropped"
         )
     pose = _Pose((pose.centre + 0.5 + 0.5j) * step - 0.5 - 0.5j, pose.axis, pose.radius * step)
     # Warping samples without averaging, so it is done at the photo's own scale.

@@ -1,5 +1,6 @@
 """What is learned once, on people who need never be enrolled."""
 
+import decimal
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -25,6 +26,7 @@ from textons.tasks.biometrics.samples import UNNAMED, Data, Names, Samples, as_s
 OTHER_TRAITS = "*"
 USUAL_RATE = 0.001
 
+_PEOPLE_NEEDED = "Fit it on 78 people, or on both hands of 40"
 _MOST_HANDS = 1000
 _MOST_IMAGES = 4000
 _LEAST_PAIRS_TO_CORRELATE = 30
@@ -176,8 +178,9 @@ class Matcher(Stage):
             if smallest > USUAL_RATE:
                 warnings.warn(
                     f"the matcher was fitted on too few people for a false match rate of "
-                    f"{USUAL_RATE}; using {smallest:.3g}",
-                    stacklevel=3,
+                    f"{USUAL_RATE}; using {smallest:.3g}, so 1 stranger in {1 / smallest:.0f} may "
+                    f"match. {_PEOPLE_NEEDED}",
+                    stacklevel=4,
                 )
             return max(USUAL_RATE, smallest)
         if not 0 < rate < 1:
@@ -220,8 +223,7 @@ def load_matcher(path: PathLike) -> Matcher:
 
 def _rounded_up(rate: float) -> float:
     """A rate to three digits, so that it is still supported when typed back."""
-    shown = float(f"{rate:.3g}")
-    return shown if shown >= rate else float(f"{shown + 10 ** (np.floor(np.log10(rate)) - 2):.3g}")
+    return float(decimal.Context(3, decimal.ROUND_CEILING).create_decimal(str(rate)))
 
 
 def _by_trait(choice: str | Mapping[str, Any], traits: list[str], usual: str) -> list[Any]:

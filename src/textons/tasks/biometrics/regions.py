@@ -9,9 +9,10 @@ import numpy as np
 
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
+from textons._core.stage import conform
 from textons.features.pooled_sift import without_shading
 from textons.features.views import Region, scaled_view
-from textons.io.messages import listing
+from textons.io.messages import raise_refusals
 from textons.io.picture import ImageSource, Picture, open_picture
 from textons.tasks.biometrics.hand import crop_hand
 
@@ -25,11 +26,13 @@ _CROPS_KEPT = 512
 
 
 def cut_region(image: ImageSource, region: RegionName) -> Picture:
-    """The region in grey, shrunk if it has more pixels than 576x768.
+    """The part of an image that a matcher sees, as the `pixels` of the result.
 
-    "centre" is the middle half of each side. Raises `ImageError` if the region is blank, or if
-    "hand" finds no hand.
+    `region` is "whole", "centre" (the middle half of each side) or "hand". The part is in grey,
+    and shrunk if it has more pixels than 576x768. Raises `ImageError` if it is blank, or if "hand"
+    finds no hand.
     """
+    conform("region", region, RegionName)
     picture = open_picture(image)
     picture.require_side(_LEAST_SIDE * (2 if region == "centre" else 1))
     if region == "hand":
@@ -73,13 +76,10 @@ def for_each_image(
         try:
             return function(item)
         except ImageError as error:
-            return error
+            # Without its traceback, which would keep the pixels alive.
+            return ImageError(str(error))
 
-    results = spread(attempt, items, label)
-    if problems := [str(result) for result in results if isinstance(result, ImageError)]:
-        raise ImageError(
-            f"{len(problems)} of {len(items)} images cannot be used:{listing(problems, 100)}"
-        )
+    raise_refusals(results := spread(attempt, items, label))
     return [result for result in results if not isinstance(result, ImageError)]
 
 

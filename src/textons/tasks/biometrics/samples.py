@@ -3,14 +3,18 @@
 import os
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.errors import DataError
+from textons._core.stage import conform
 from textons._core.types import Int64, PathLike
 from textons.io.datasets import Dataset, load_dataset
 from textons.io.picture import ImageSource, check_images
@@ -19,6 +23,7 @@ from textons.io.picture import ImageSource, check_images
 UNNAMED = ""
 
 Names: TypeAlias = str | Iterable[object] | None
+Subfolders: TypeAlias = Literal["trait", "session", "trait/session", "session/trait"]
 Texts: TypeAlias = NDArray[np.str_]
 
 
@@ -69,10 +74,40 @@ class Numbers:
 Data: TypeAlias = PathLike | Dataset | Samples
 
 
+def load_subjects(source: PathLike, subfolders: Subfolders | None = None) -> Dataset:
+    """List the images of a folder with one subfolder per subject, or of a manifest.
+
+    Parameters
+    ----------
+    source
+        A folder, or a manifest with `path` and `subject` columns and optionally `trait`,
+        `session` and `mask`.
+    subfolders
+        What the folders inside a subject's name: "trait" for `ada/left/1.png`, "session",
+        "trait/session" or "session/trait".
+    """
+    conform("subfolders", subfolders, Subfolders | None)
+    data, root = load_dataset(source, label="subject"), Path(source)
+    if not root.is_dir():
+        if subfolders is not None:
+            raise DataError(f"{root} is a manifest, so its columns name the traits and sessions")
+        return data
+    paths = [path.split("/")[:-1] for path in data.columns["path"]]
+    if subfolders is None:
+        _warn_of_unused_structure(root, paths)
+        return data
+    levels = subfolders.split("/")
+    for path, folders in zip(data.paths, paths, strict=True):
+        if len(folders) <= len(levels):
+            raise DataError(f"{path} is not in a folder such as {root}/subject/{subfolders}")
+    columns = {name: [folders[at] for folders in paths] for at, name in enumerate(levels, 1)}
+    return replace(data, columns=data.columns | columns)
+
+
 def as_samples(data: Data) -> Samples:
     """Read a folder of subjects or a manifest with a `subject` column."""
     if isinstance(data, str | os.PathLike):
-        data = load_dataset(data, label="subject")
+        data = load_subjects(data)
     if isinstance(data, Dataset):
         column = data.columns.get
         return Samples(
@@ -93,6 +128,23 @@ def names_for(count: int, names: Names, what: str) -> Texts:
     if broken := [text for text in texts if re.search("[\0\ud800-\udfff]", text)]:
         raise DataError(f"the {what} {broken[0]!a} is not valid text")
     return np.array(texts, np.str_)
+
+
+def _warn_of_unused_structure(root: Path, paths: list[list[str]]) -> None:
+    """Mixing a person's hands, or visits, gives a worse matcher and figures that mislead."""
+    inner = sorted({tuple(folders[:2]) for folders in paths if len(folders) > 1})
+    if (manifest := root / "manifest.csv").is_file():
+        warnings.warn(
+            f"each folder in {root} is taken as one person; to use the subjects, traits and "
+            f"sessions of {manifest}, give that file instead",
+            stacklevel=3,
+        )
+    elif mixed := [(one, other) for one, other in pairwise(inner) if one[0] == other[0]]:
+        warnings.warn(
+            f"{' and '.join(map('/'.join, mixed[0]))} are taken as one hand on one visit; if they "
+            "are not, give --subfolders trait or session (in Python, see load_subjects)",
+            stacklevel=3,
+        )
 
 
 def _natural(name: str) -> tuple[list[int | str], str]:
