@@ -8,6 +8,7 @@ from textons.classifiers import NearestNeighbour
 from textons.classifiers.bounded_nearest import BoundedNearestNeighbour
 from textons.classifiers.distances import ChiSquare
 from textons.classifiers.earth_movers import EarthMovers
+from textons.classifiers.familiarity import Familiarity
 from textons.features.regions import signature
 
 
@@ -72,3 +73,12 @@ def test_the_bounded_search_agrees_with_the_full_one(exact):
     assert np.array_equal(bounded.argmax(axis=1), full.argmax(axis=1))
     assert np.sort(bounded)[:, -exact:] == pytest.approx(np.sort(full)[:, -exact:], rel=1e-5)
     assert (bounded >= full - 1e-5).all()
+
+
+def test_familiarity_finds_the_nearest_signature_through_bounds():
+    distance = EarthMovers(5)
+    features = FeatureSet((Block("a", 72, distance),), (signatures(30),), np.ones(30, np.int64))
+    familiar = Familiarity().fit(features[:20], np.arange(20) % 4, np.arange(20))
+    exact = distance.pairwise(signatures(30), signatures(30)[:20]) + 9 * np.eye(30, 20)
+    assert familiar.limit_ == pytest.approx(1.1 * np.quantile(exact[:20].min(axis=1), 0.95), 1e-5)
+    assert familiar.nearest(features[20:]) == pytest.approx(exact[20:].min(axis=1), 1e-5)

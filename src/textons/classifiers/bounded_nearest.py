@@ -1,15 +1,17 @@
-"""The nearest-neighbour rule for signatures, which solves few earth mover's distances."""
+"""Nearest neighbours among signatures, which solve few earth mover's distances."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from textons._core.blocks import FeatureSet
+from textons._core.blocks import Block, FeatureSet
 from textons._core.parallel import spread
-from textons._core.types import Count, Float32, Float64, Int64
-from textons.classifiers.distances import block_distances
+from textons._core.types import Bools, Count, Float32, Int64
+from textons.classifiers.distances import summed_distances
 from textons.classifiers.earth_movers import EarthMovers
 from textons.classifiers.nearest import NearestNeighbour
 
-_ROWS_PER_TASK = 64
+_ROWS_PER_TASK = 32
 
 
 class BoundedNearestNeighbour(NearestNeighbour):
@@ -21,51 +23,57 @@ class BoundedNearestNeighbour(NearestNeighbour):
 
     exact_classes: Count = 2
 
-    def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
-        rows = np.argsort(codes[features.owners], kind="stable")
-        self.keep(features, codes, rows)
-        units = groups[features.owners]
-        return np.asarray(features.image_means(self._search(features, units, units[rows])), float)
-
-    def score_rows(self, features: FeatureSet) -> Float32:
-        return self._search(
-            features, np.full(len(features.owners), -1), np.arange(self.counts_.sum())
+    def _distances(self, features: FeatureSet, ignored: Bools | None = None) -> Float32:
+        classes = np.repeat(np.arange(len(self.counts_)), self.counts_)
+        return bounded_distances(
+            self.blocks_, features.values, self.samples_, ignored, classes, self.exact_classes
         )
 
-    def _search(self, features: FeatureSet, groups: Int64, sample_groups: Int64) -> Float32:
-        """Each row's class scores, from the samples outside its group."""
 
-        def search(start: int) -> Float32:
-            chunk = slice(start, start + _ROWS_PER_TASK)
-            queries = [values[chunk] for values in features.values]
-            distances = self._bounds(queries)
-            distances[groups[chunk, None] == sample_groups] = np.inf
-            for row, bounds in enumerate(distances):
-                self._tighten([values[row, None] for values in queries], bounds)
-            return self._nearest_by_class(distances)
+def bounded_distances(
+    blocks: Sequence[Block],
+    queries: Sequence[Float32],
+    references: Sequence[Float32],
+    ignored: Bools | None = None,
+    classes: Int64 | None = None,
+    exact_classes: int = 1,
+) -> Float32:
+    """`(queries, references)` distances over all blocks, infinite where `ignored`.
 
-        return np.concatenate(spread(search, range(0, len(groups), _ROWS_PER_TASK), "Comparing"))
+    The nearest reference of each of a query's `exact_classes` nearest `classes` has its distance,
+    and others may have a lower bound. Without classes, all references are one.
+    """
+    if not any(isinstance(block.distance, EarthMovers) for block in blocks):
+        return summed_distances(blocks, queries, references, ignored)
+    codes = np.zeros(len(references[0]), np.int64) if classes is None else classes
 
-    def _bounds(self, queries: list[Float32]) -> Float32:
-        bounds = np.zeros((len(queries[0]), self.counts_.sum()), np.float32)
-        for block, rows, samples in zip(self.blocks_, queries, self.samples_, strict=True):
-            distance = block.distance
-            bound = (
-                distance.lower_bounds if isinstance(distance, EarthMovers) else distance.pairwise
-            )
-            bounds += block.weight * bound(rows, samples)
-        return bounds
-
-    def _tighten(self, query: list[Float32], distances: Float32) -> None:
+    def tighten(query: int, distances: Float32) -> None:
         """Replace the smallest bound by its distance until the nearest classes are settled."""
-        classes = np.repeat(np.arange(len(self.counts_)), self.counts_)
         pending, solved = distances.copy(), np.zeros(len(distances), bool)
         settled = 0
-        while settled < self.exact_classes and np.isfinite(pending[best := pending.argmin()]):
+        while settled < exact_classes and np.isfinite(pending[best := pending.argmin()]):
             if solved[best]:
-                pending[classes == classes[best]] = np.inf
+                pending[codes == codes[best]] = np.inf
                 settled += 1
             else:
-                sample = [values[best, None] for values in self.samples_]
-                pending[best] = distances[best] = block_distances(self.blocks_, query, sample).sum()
+                pair = [q[query, None] for q in queries], [r[best, None] for r in references]
+                pending[best] = distances[best] = summed_distances(blocks, *pair).item()
                 solved[best] = True
+
+    def search(start: int) -> Float32:
+        chunk = slice(start, start + _ROWS_PER_TASK)
+        parts = zip(blocks, queries, references, strict=True)
+        distances: Float32 = np.sum([_bounds(b, q[chunk], r) for b, q, r in parts], axis=0)
+        if ignored is not None:
+            distances[ignored[chunk]] = np.inf
+        for query, bounds in enumerate(distances, start):
+            tighten(query, bounds)
+        return distances
+
+    return np.concatenate(spread(search, range(0, len(queries[0]), _ROWS_PER_TASK), "Comparing"))
+
+
+def _bounds(block: Block, queries: Float32, references: Float32) -> Float32:
+    distance = block.distance
+    bound = distance.lower_bounds if isinstance(distance, EarthMovers) else distance.pairwise
+    return block.weight * bound(queries, references)

@@ -8,7 +8,7 @@ import numpy as np
 from textons._core.blocks import Block, Distance
 from textons._core.errors import DataError
 from textons._core.parallel import spread
-from textons._core.types import Float32
+from textons._core.types import Bools, Float32
 from textons._kernels.distances import chi_square, squared_gaps
 
 _QUERIES_PER_TASK = 128
@@ -50,3 +50,16 @@ def block_distances(
         return np.array([b.weight * b.distance.pairwise(q[chunk], r) for b, q, r in parts])
 
     return np.concatenate(spread(compare, range(0, len(queries[0]), _QUERIES_PER_TASK)), axis=1)
+
+
+def summed_distances(
+    blocks: Sequence[Block],
+    queries: Sequence[Float32],
+    references: Sequence[Float32],
+    ignored: Bools | None = None,
+) -> Float32:
+    """`(queries, references)` distances over all blocks, infinite where `ignored`."""
+    distances: Float32 = block_distances(blocks, queries, references).sum(axis=0)
+    if ignored is not None:
+        distances[ignored] = np.inf
+    return distances

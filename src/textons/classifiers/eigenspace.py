@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError
@@ -49,21 +50,26 @@ class EigenspaceNeighbour(Classifier):
 
 
 class _Gaussian(NamedTuple):
-    """Axes that a class has too few rows for are zero, and have the last, remaining variance."""
+    """One Gaussian, or a stack of them.
+
+    Axes that a class has too few rows for are zero, and have the last, remaining variance.
+    """
 
     mean: Float64
     axes: Float64
     variances: Float64
 
-    def score(self, rows: Float64) -> Float64:
-        centred = rows - self.mean
-        along = centred @ self.axes.T
-        rest = np.sum((centred - along @ self.axes) ** 2, axis=1)
-        logs = np.log(self.variances)
-        volume = logs[:-1].sum() + (len(self.mean) - len(self.axes)) * logs[-1]
-        return np.asarray(
-            -(along**2 @ (1 / self.variances[:-1]) + rest / self.variances[-1] + volume)
-        )
+    def scores(self, rows: Float64) -> Float64:
+        """`(rows, Gaussians)`."""
+        means, variances = np.atleast_2d(self.mean, self.variances)
+        axes = self.axes.reshape(len(means), *self.axes.shape[-2:])
+        along = np.tensordot(rows, axes, (1, 2)) - np.einsum("gad,gd->ga", axes, means)
+        squares = np.square(along, out=along)
+        rest = np.maximum(cdist(rows, means, "sqeuclidean") - squares.sum(axis=2), 0)
+        logs = np.log(variances)
+        volumes = logs[:, :-1].sum(axis=1) + (means.shape[1] - axes.shape[1]) * logs[:, -1]
+        inside = np.einsum("nga,ga->ng", squares, 1 / variances[:, :-1])
+        return np.asarray(-(inside + rest / variances[:, -1] + volumes))
 
 
 class ClassGaussians(Classifier):
@@ -99,7 +105,7 @@ class ClassGaussians(Classifier):
             for fold in range(folds.max() + 1):
                 held, kept = rows[folds == fold], rows[folds != fold]
                 scores[held, code] = (
-                    sum(self._fit(part[kept]).score(part[held]) for part in parts)
+                    sum(self._fit(part[kept]).scores(part[held])[:, 0] for part in parts)
                     if len(kept) > 1
                     else np.nan
                 )
@@ -107,11 +113,7 @@ class ClassGaussians(Classifier):
 
     def score_rows(self, features: FeatureSet) -> Float64:
         stored = zip(self._parts(features), self.means_, self.axes_, self.variances_, strict=True)
-        scores = [
-            [_Gaussian(*fit).score(part) for fit in zip(*fits, strict=True)]
-            for part, *fits in stored
-        ]
-        return np.asarray(np.sum(scores, axis=0).T)
+        return np.asarray(np.sum([_Gaussian(*fits).scores(part) for part, *fits in stored], axis=0))
 
     def check_state(self) -> None:
         sizes, classes = [block.size for block in self.blocks_], len(self.labels_)

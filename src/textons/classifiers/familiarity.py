@@ -5,10 +5,12 @@ from typing import Self
 import numpy as np
 
 from textons._core.blocks import Block, FeatureSet
+from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
 from textons._core.types import Bools, Float32, Int64, NonNegative
 from textons.classifiers.base import group_rows
-from textons.classifiers.distances import block_distances
+from textons.classifiers.bounded_nearest import bounded_distances
+from textons.classifiers.distances import summed_distances
 
 _EXAMPLES_PER_CLASS = 5
 _CHECKED_PER_CLASS = 20
@@ -30,17 +32,22 @@ class Familiarity(Stage):
     def fit(self, features: FeatureSet, codes: Int64, groups: Int64) -> Self:
         """Choose examples and the limit from training features."""
         self.blocks_ = features.adapted().blocks
-        examples, checked = [], []
-        for images in group_rows(codes):
-            images = images[:: -(-len(images) // _CHECKED_PER_CLASS)]
+        samples = [rows[:: -(-len(rows) // _CHECKED_PER_CLASS)] for rows in group_rows(codes)]
+
+        def choose(images: Int64) -> Int64:
+            if len(images) <= _EXAMPLES_PER_CLASS:
+                return images
             rows = _pooled(features[images])
-            examples += images[_varied(self._distances(rows, rows))].tolist()
-            checked += images.tolist()
-        self.examples_ = _pooled(features[examples])
-        distances = self._distances(_pooled(features[checked]), self.examples_)
-        nearest = np.where(groups[checked, None] == groups[examples], np.inf, distances).min(axis=1)
-        nearest = nearest[np.isfinite(nearest)]
-        usual = np.quantile(nearest, _USUAL_QUANTILE) if len(nearest) else distances.max()
+            return images[_varied(summed_distances(self.blocks_, rows, rows))]
+
+        examples, checked = np.concatenate(spread(choose, samples)), np.concatenate(samples)
+        self.examples_, rows = _pooled(features[examples]), _pooled(features[checked])
+        related = groups[checked, None] == groups[examples]
+        if related.all():
+            usual = summed_distances(self.blocks_, rows, self.examples_).max()
+        else:
+            nearest = bounded_distances(self.blocks_, rows, self.examples_, related).min(axis=1)
+            usual = np.quantile(nearest[np.isfinite(nearest)], _USUAL_QUANTILE)
         self.limit_ = _ALLOWANCE * float(usual)
         return self
 
@@ -50,15 +57,13 @@ class Familiarity(Stage):
 
     def nearest(self, features: FeatureSet) -> Float32:
         """Each image's distance to the nearest example."""
-        return np.asarray(self._distances(_pooled(features), self.examples_).min(axis=1))
+        distances = bounded_distances(self.blocks_, _pooled(features), self.examples_)
+        return np.asarray(distances.min(axis=1))
 
     def check_state(self) -> None:
         count = len(self.examples_[0])
         if [rows.shape for rows in self.examples_] != [(count, b.size) for b in self.blocks_]:
             raise ValueError("the examples do not match the features")
-
-    def _distances(self, queries: list[Float32], references: list[Float32]) -> Float32:
-        return np.asarray(block_distances(self.blocks_, queries, references).sum(axis=0))
 
 
 def _pooled(features: FeatureSet) -> list[Float32]:
@@ -69,7 +74,7 @@ def _varied(distances: Float32) -> list[int]:
     """Greedily, the few rows that leave the others the least way to go."""
     chosen: list[int] = []
     gaps = np.full(len(distances), np.inf)
-    for _ in range(min(_EXAMPLES_PER_CLASS, len(distances))):
+    for _ in range(_EXAMPLES_PER_CLASS):
         totals = np.minimum(gaps, distances).sum(axis=1)
         totals[chosen] = np.inf
         chosen.append(int(totals.argmin()))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from textons._core.blocks import FeatureSet
-from textons._core.types import Float32, Float64, Int64
+from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.base import SampleClassifier
-from textons.classifiers.distances import block_distances
+from textons.classifiers.distances import summed_distances
 
 _IMAGES_AT_ONCE = 1024
 
@@ -20,17 +20,16 @@ class NearestNeighbour(SampleClassifier):
         for start in range(0, len(features), _IMAGES_AT_ONCE):
             images = slice(start, start + _IMAGES_AT_ONCE)
             queries = features[images]
-            distances = self._distances(queries)
             own = groups[images][queries.owners, None] == groups[features.owners[rows]]
-            distances[own] = np.inf
+            distances = self._distances(queries, own)
             scores.append(queries.image_means(self._nearest_by_class(distances)))
         return np.concatenate(scores, dtype=np.float64)
 
     def score_rows(self, features: FeatureSet) -> Float32:
         return self._nearest_by_class(self._distances(features))
 
-    def _distances(self, features: FeatureSet) -> Float32:
-        return np.asarray(block_distances(self.blocks_, features.values, self.samples_).sum(axis=0))
+    def _distances(self, features: FeatureSet, ignored: Bools | None = None) -> Float32:
+        return summed_distances(self.blocks_, features.values, self.samples_, ignored)
 
     def _nearest_by_class(self, distances: Float32) -> Float32:
         return -np.minimum.reduceat(distances, self.counts_.cumsum() - self.counts_, axis=1)

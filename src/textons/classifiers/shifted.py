@@ -1,5 +1,6 @@
 """A distance between stacks of histograms that allows for a change of scale."""
 
+from functools import cached_property
 from typing import Annotated, ClassVar, TypeAlias
 
 import numpy as np
@@ -11,6 +12,8 @@ from textons._core.types import Float32
 
 Scale: TypeAlias = Annotated[float, Meta(ge=0.25, le=64)]
 Shift: TypeAlias = Annotated[int, Meta(ge=0, le=32)]
+
+_REFERENCES_AT_ONCE = 256
 
 
 class ShiftedBhattacharyya(Distance):
@@ -26,17 +29,24 @@ class ShiftedBhattacharyya(Distance):
     histogram: ClassVar[bool] = True
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
-        count, squares = len(self.scales), np.square(self.scales)
+        count = len(self.scales)
         bins, rest = divmod(queries.shape[1], count)
         if rest or queries.shape[1] != references.shape[1]:
             raise DataError(f"these rows are not stacks of {count} equally long histograms")
-        a, b = np.sqrt(queries), np.sqrt(references)
-        best = np.zeros((len(a), len(b)), np.float32)
+        roots = np.sqrt(queries).reshape(-1, bins)
+        best = np.empty((len(references), len(queries)), np.float32)
+        for start in range(0, len(references), _REFERENCES_AT_ONCE):
+            chunk = slice(start, start + _REFERENCES_AT_ONCE)
+            overlaps = np.sqrt(references[chunk]).reshape(-1, bins) @ roots.T
+            by_scales = overlaps.reshape(-1, count, len(queries), count)
+            best[chunk] = np.tensordot(self._weights, by_scales, ((1, 2), (1, 3))).max(axis=0)
+        return np.maximum(1 - best.T, 0)
+
+    @cached_property
+    def _weights(self) -> Float32:
+        """`(shifts, scales, scales)`: how much each pair of histograms counts at each shift."""
+        count, squares = len(self.scales), np.square(self.scales)
         reach = min(self.max_shift, count - 1)
-        for shift in range(-reach, reach + 1):
-            start, stop = max(-shift, 0), count - max(shift, 0)
-            weights = 1 / (squares[start:stop] + squares[start + shift : stop + shift])
-            weights = np.repeat(weights / weights.sum(), bins).astype(np.float32)
-            shifted = b[:, (start + shift) * bins : (stop + shift) * bins]
-            np.maximum(best, (a[:, start * bins : stop * bins] * weights) @ shifted.T, out=best)
-        return np.maximum(1 - best, 0)
+        pairs = np.array([np.eye(count, k=shift) for shift in range(-reach, reach + 1)])
+        weights = pairs / np.add.outer(squares, squares)
+        return np.asarray(weights / weights.sum(axis=(1, 2), keepdims=True), np.float32)

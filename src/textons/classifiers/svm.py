@@ -1,17 +1,18 @@
 """A support vector machine on distances."""
 
+from collections.abc import Iterator
 from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 from sklearn import config_context
-from sklearn.svm import SVC
 
 from textons._core.blocks import FeatureSet
 from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, Positive
-from textons.classifiers.base import SampleClassifier
+from textons._kernels.margins import smallest_margins
+from textons.classifiers.base import SampleClassifier, group_rows
 from textons.classifiers.distances import block_distances
 from textons.classifiers.folds import stratified_folds
 
@@ -56,7 +57,10 @@ class KernelSVM(SampleClassifier):
         machine = _train(kernel, codes, self.cost_)
         self.keep(features, codes[features.starts], machine.support)
         self.coefficients_, self.intercepts_ = machine.coefficients, machine.intercepts
-        return np.asarray(features.image_means(_held_out(kernel, codes, folds, self.cost_)))
+        scores = np.full((len(codes), len(self.labels_)), np.nan)
+        for test, margins in _held_out(kernel, codes, folds, self.cost_):
+            scores[test] = margins
+        return np.asarray(features.image_means(scores))
 
     def score_rows(self, features: FeatureSet) -> Float64:
         kernel = _kernel(self._distances(features, tuple(self.samples_)), self.gamma_)
@@ -88,12 +92,22 @@ class KernelSVM(SampleClassifier):
         rows = _thinned(codes, folds, owners)
         distances, codes, folds = distances[:, rows[:, None], rows], codes[rows], folds[rows]
 
-        def count_errors(point: tuple[int, int]) -> int:
-            kernel = _kernel(distances, gamma * 2.0 ** point[1])
-            scores = _held_out(kernel, codes, folds, cost * 2.0 ** point[0])
-            return int(np.count_nonzero(scores.argmax(axis=1) != codes))
+        errors: dict[tuple[int, int], float] = {}
+        ranks = [(np.inf, np.inf)]
 
-        errors: dict[tuple[int, int], int] = {}
+        def count_errors(point: tuple[int, int]) -> float:
+            """Infinite as soon as the point cannot win, which spares most folds."""
+            wrong, way = 0, np.hypot(*point)
+            if (wrong, way) > min(ranks):
+                return np.inf
+            kernel = _kernel(distances, gamma * 2.0 ** point[1])
+            for test, margins in _held_out(kernel, codes, folds, cost * 2.0 ** point[0]):
+                wrong += int(np.count_nonzero(margins.argmax(axis=1) != codes[test]))
+                if (wrong, way) > min(ranks):
+                    return np.inf
+            ranks.append((wrong, way))
+            return wrong
+
         best = 0, 0
         for spacing, reach in ((5, 25), (2, 2), (1, 1)):
             points = [
@@ -105,6 +119,7 @@ class KernelSVM(SampleClassifier):
                     for step, centre in zip(point, best, strict=True)
                 )
             ]
+            points.sort(key=lambda point: np.hypot(*point))
             errors.update(zip(points, spread(count_errors, points, "Tuning the SVM"), strict=True))
             best = min(errors, key=lambda point: (errors[point], np.hypot(*point)))
         return cost * 2.0 ** best[0], gamma * 2.0 ** best[1]
@@ -113,8 +128,7 @@ class KernelSVM(SampleClassifier):
 def _thinned(codes: Int64, folds: Int64, owners: Int64) -> Int64:
     """Rows for the search: an even share of each class in each fold, and at least one."""
     step = -(-len(owners) // _SEARCH_ROWS)
-    cells = codes * _FOLDS + folds
-    return np.sort(np.concatenate([np.flatnonzero(cells == c)[::step] for c in np.unique(cells)]))
+    return np.sort(np.concatenate([rows[::step] for rows in group_rows(codes * _FOLDS + folds)]))
 
 
 def _kernel(distances: Float32, gamma: float) -> Float64:
@@ -122,6 +136,9 @@ def _kernel(distances: Float32, gamma: float) -> Float64:
 
 
 def _train(kernel: Float64, codes: Int64, cost: float) -> _Machine:
+    # Only training needs it, and it would add a tenth to every command's start-up.
+    from sklearn.svm import SVC
+
     with config_context(assume_finite=True, skip_parameter_validation=True):
         svc = SVC(C=cost, kernel="precomputed", random_state=0).fit(kernel, codes)
     # With two classes alone, scikit-learn makes positive mean the second.
@@ -130,24 +147,15 @@ def _train(kernel: Float64, codes: Int64, cost: float) -> _Machine:
     return _Machine(support, counts, sign * svc.dual_coef_, sign * svc.intercept_)
 
 
-def _held_out(kernel: Float64, codes: Int64, folds: Int64, cost: float) -> Float64:
-    scores = np.full((len(codes), codes.max() + 1), np.nan)
+def _held_out(
+    kernel: Float64, codes: Int64, folds: Int64, cost: float
+) -> Iterator[tuple[Int64, Float64]]:
+    """Each fold's rows, and their margins under a machine trained on the other folds."""
     for fold in range(folds.max() + 1 if folds.max() else 0):
         test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         machine = _train(kernel[np.ix_(train, train)], codes[train], cost)
-        scores[test] = _margins(kernel[np.ix_(test, train[machine.support])], *machine[1:])
-    return scores
+        yield test, _margins(kernel[np.ix_(test, train[machine.support])], *machine[1:])
 
 
 def _margins(kernel: Float64, counts: Int64, coefficients: Float64, intercepts: Float64) -> Float64:
-    """Each class's smallest margin, from the kernel to the support vectors in LIBSVM's layout."""
-    classes = len(counts)
-    pulls = np.zeros((len(kernel), classes, classes))
-    for code, end in enumerate(counts.cumsum()):
-        own = slice(end - counts[code], end)
-        pulls[:, code, np.arange(classes) != code] = kernel[:, own] @ coefficients[:, own].T
-    first, second = np.triu_indices(classes, 1)
-    decisions = pulls[:, first, second] + pulls[:, second, first] + intercepts
-    pulls[:] = np.inf
-    pulls[:, first, second], pulls[:, second, first] = decisions, -decisions
-    return np.asarray(pulls.min(axis=2))
+    return smallest_margins(np.ascontiguousarray(kernel.T), counts, coefficients, intercepts).T
