@@ -4,8 +4,9 @@ import skimage.data
 from reference import statistical as reference
 
 from textons import ImageError, Masked
-from textons.descriptors.wavelets import wavelet_leaders, wavelet_transform
-from textons.features.mfs import MultifractalSpectrum, box_dimensions, local_density
+from textons._kernels.counts import box_dimensions
+from textons._kernels.wavelets import wavelet_leaders, wavelet_level, wavelet_spectra
+from textons.features.mfs import MultifractalSpectrum, local_density
 from textons.features.wmfs import WaveletSpectrum
 from textons.io.picture import open_picture
 
@@ -14,6 +15,14 @@ PHOTO = skimage.data.gravel()[:96, :120]
 
 def vector(extractor, image):
     return extractor.vector(open_picture(image))
+
+
+def wavelet_transform(pixels, levels):
+    details = []
+    for _ in range(levels):
+        pixels, *bands = wavelet_level(pixels)
+        details.append(np.array(bands))
+    return pixels, details
 
 
 def test_full_single_row_and_empty_sets_have_dimension_2_1_and_0():
@@ -72,15 +81,29 @@ def test_wavelets_keep_energy_and_ignore_a_ramp():
 
 
 def test_a_leader_is_the_largest_coefficient_around_and_beneath_it():
-    details = wavelet_transform(PHOTO.astype(np.float32), 3)[1]
-    leaders = wavelet_leaders(details)
-    for bands, leader in zip(details, leaders, strict=True):
-        assert (leader >= np.abs(bands)).all()
-    beneath = [
-        np.abs(bands[:, 3 * step : 6 * step, 6 * step : 9 * step]).max()
-        for bands, step in zip(details, (4, 2, 1), strict=True)
-    ]
-    assert leaders[2][4, 7] == max(beneath)
+    pixels = PHOTO.astype(np.float32)
+    peaks, beneath = np.zeros_like(pixels), []
+    for step in (4, 2, 1):
+        bands = wavelet_level(pixels)
+        pixels, (peaks, leaders) = bands[0], wavelet_leaders(bands, peaks)
+        assert (leaders >= np.abs(bands[1:])).all()
+        beneath.append(np.abs(bands[1:, 3 * step : 6 * step, 6 * step : 9 * step]).max())
+    assert leaders[4, 7] == max(beneath)
+
+
+@pytest.mark.parametrize("by_peak", [False, True])
+def test_wavelet_sets_match_their_formulas_inside_a_mask(by_peak):
+    square, mask = PHOTO[:, :96] / np.float32(255), np.tri(96, dtype=bool)
+    approximation, details = wavelet_transform(square, 2)
+    expected = []
+    for magnitudes in map(np.abs, [approximation, *details[0], *details[1]]):
+        step = 96 // len(magnitudes)
+        inside = mask[step // 2 :: step, step // 2 :: step]
+        shares = np.log2(np.maximum(256 * magnitudes / step, 1)) / 9
+        shares = magnitudes / magnitudes[inside].max() if by_peak else shares
+        labels = np.minimum(np.floor(11 * shares), 10)
+        expected.append([reference.box_dimension(inside & (labels == n)) for n in range(11)])
+    np.testing.assert_allclose(wavelet_spectra(square, mask, 2, 11, by_peak)[:7], expected, 1e-3)
 
 
 @pytest.mark.parametrize("binning", ["logarithmic", "peak"])

@@ -84,6 +84,19 @@ def test_patches_sample_the_frame_in_every_octave(scale):
     assert patch == pytest.approx(points @ [1, 2], abs=0.2)
 
 
+@pytest.mark.parametrize("size", [(9, 14), (2, 2), (1, 5), (1, 1)])
+def test_patches_are_bilinear_and_mirrored_however_far_they_reach(size):
+    pixels = np.random.default_rng(0).random(size, np.float32)
+    shape = np.array([[0.8, 0.6], [-0.6, 0.8]])
+    (patch,) = ScaleSpace(pixels).patches(
+        circle(1.3, 3.6, 1.0)._replace(shapes=shape[None]), 25, 41
+    )
+    points = [1.3, 3.6] + (np.moveaxis(np.indices((41, 41)), 0, -1) - 20) @ shape.T * 1.25
+    mirrored = np.pad(pixels, 50, "symmetric")
+    expected = ndimage.map_coordinates(mirrored, np.moveaxis(points + 50, -1, 0), order=1)
+    assert patch == pytest.approx(expected, abs=2e-5)
+
+
 @pytest.mark.parametrize(
     ("descriptor", "plain", "tolerance"),
     [
@@ -177,8 +190,6 @@ def test_awkward_images_give_finite_scores_or_a_named_error(model):
     else:
         with pytest.raises(ImageError, match="too small"):
             model.predict([photo[:7, :50]])
-        with pytest.raises(ImageError, match="the image: a side is longer"):
-            model.predict([np.tile(photo[:8], (1, 64))])
 
 
 def test_pixels_outside_the_mask_do_not_matter(model):

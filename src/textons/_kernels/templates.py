@@ -22,6 +22,39 @@ _ones = intrinsic(_population_count)
 
 
 @kernel
+def packed_directions(codes: Float32) -> NDArray[np.uint32]:
+    """`(n, 4, 32)` rows of bits for `(n, 32, 32)` directions from 0 to 5, or −1 where masked.
+
+    The Hamming distance over the first three planes is the angular one. The last marks valid cells.
+    """
+    planes = np.empty((len(codes), 4, 32), np.uint32)
+    for image in range(len(codes)):
+        for plane, (low, high) in enumerate(((3, np.inf), (2, 5.0), (1, 4.0), (0, np.inf))):
+            for row in range(32):
+                bits = np.uint32(0)
+                for cell in range(codes.shape[2]):
+                    code = codes[image, row, cell]
+                    inside = (code >= np.float32(low)) & (code < np.float32(high))
+                    bits = np.uint32(bits | np.uint32(inside) << np.uint32(cell))
+                planes[image, plane, row] = bits
+    return planes
+
+
+@kernel
+def shifted_planes(planes: NDArray[np.uint32], reach: int) -> NDArray[np.uint32]:
+    """One code's `(4, 32)` planes at every shift. Cells that move in from outside are not valid."""
+    span = 2 * reach + 1
+    shifted = np.zeros((span * span, 4, 32), np.uint32)
+    for shift in range(len(shifted)):
+        down, across = shift // span - reach, shift % span - reach
+        for plane in range(4):
+            for row in range(max(-down, 0), 32 - max(down, 0)):
+                bits = planes[plane, row + down]
+                shifted[shift, plane, row] = bits << across if across > 0 else bits >> -across
+    return shifted
+
+
+@kernel
 def shifted_hamming(shifted: NDArray[np.uint64], references: NDArray[np.uint64]) -> Float32:
     """Each reference's least share of differing bits over one probe's `shifted` copies.
 

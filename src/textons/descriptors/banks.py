@@ -1,5 +1,6 @@
 """The Leung-Malik, Schmid and Gabor filter banks."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, ClassVar
 
@@ -90,13 +91,10 @@ def _gabor_bank(n_scales: int, n_orientations: int) -> FilterBank:
     return FilterBank(gabor_filters(n_scales, n_orientations))
 
 
-def _pairs(bank: FilterBank, tile: Float32, grid: Int32, stride: int) -> list[Float32]:
-    """Each complex response, or pair of real ones, at the grid's points: `(points, 2)`."""
+def _pairs(bank: FilterBank, tile: Float32, grid: Int32, stride: int) -> Iterator[Float32]:
+    """Each complex response, or pair of real ones, on the grid: `(rows, columns, 2)`."""
     rows, columns = (slice(0, count * stride, stride) for count in grid.shape[:2])
-    return [
-        response.view(np.complex64)[rows, columns].flatten().view(np.float32).reshape(-1, 2)
-        for response in bank.responses(tile)
-    ]
+    return (response[rows, columns] for response in bank.responses(tile))
 
 
 class _RealBank(Descriptor):
@@ -111,8 +109,10 @@ class _RealBank(Descriptor):
         return RADIUS
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        pairs = _pairs(_real_bank(self._name), tile, grid, stride)
-        values = np.array([plane for pair in pairs for plane in pair.T][: self._size]).T
+        planes = np.empty((-(-self._size // 2), 2, *grid.shape[:2]), np.float32)
+        for index, pair in enumerate(_pairs(_real_bank(self._name), tile, grid, stride)):
+            planes[index] = pair.transpose(2, 0, 1)
+        values = planes.reshape(2 * len(planes), -1)[: self._size].T
         return weber(values) if self.normalise else values
 
 
@@ -145,6 +145,9 @@ class Gabor(Descriptor):
         return int(np.ceil(3 * max(gabor_widths(lowest, self.n_orientations))))
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        pairs = _pairs(_gabor_bank(self.n_scales, self.n_orientations), tile, grid, stride)
-        values = np.array([np.abs(pair.view(np.complex64)[:, 0]) for pair in pairs]).T
+        bank = _gabor_bank(self.n_scales, self.n_orientations)
+        planes = np.empty((self.n_scales * self.n_orientations, *grid.shape[:2]), np.float32)
+        for plane, pair in zip(planes, _pairs(bank, tile, grid, stride), strict=True):
+            np.abs(pair.view(np.complex64)[..., 0], out=plane)
+        values = planes.reshape(len(planes), -1).T
         return weber(values) if self.normalise else values

@@ -1,5 +1,6 @@
 """How MR8 responses grow with the radius around a pixel."""
 
+from functools import cache
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -21,8 +22,13 @@ def fit_growth(plane: Float32, radius: int, stride: int = 1) -> Float32:
     """D and L, `(2, points)`, of the line ln(disc sum + 10⁻¹²) = D·ln r + L over r = 1…`radius`."""
     sums = disc_sums(np.ascontiguousarray(plane, np.float32), radius, stride).reshape(radius, -1)
     sums += 1e-12
+    return np.asarray(_line_fit(radius) @ np.log(sums, out=sums))
+
+
+@cache
+def _line_fit(radius: int) -> Float32:
     design = np.column_stack([np.log(np.arange(1, radius + 1)), np.ones(radius)])
-    return np.asarray(np.linalg.pinv(design).astype(np.float32) @ np.log(sums, out=sums))
+    return np.linalg.pinv(design).astype(np.float32)
 
 
 class LocalFractal(Descriptor):

@@ -1,5 +1,6 @@
 """An image at every scale, and the patches that elliptical regions cut from it."""
 
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -7,12 +8,12 @@ import numpy as np
 
 from textons._core.errors import DataError, ImageError
 from textons._core.types import Bools, Float32, Float64, Int64
+from textons._kernels.patch_sampling import sample_patches
 
 # An octave is smoothed to this width, in its own pixels, before it is halved.
 _HALVING_BLUR = 1.6
-# OpenCV resamples images, and to maps, whose sides are below 2¹⁵.
-_LONGEST_SIDE = 32_000
-_PATCHES_AT_ONCE = 128
+# Beyond this, the positions of samples would overflow float32.
+_FARTHEST = 1e30
 
 
 class Ellipses(NamedTuple):
@@ -62,8 +63,6 @@ class ScaleSpace:
     def __init__(self, pixels: Float32) -> None:
         if pixels.ndim != 2 or not pixels.size:
             raise ImageError(f"regions cannot be found in an array of {pixels.shape}")
-        if max(pixels.shape) > _LONGEST_SIDE:
-            raise ImageError(f"a side is longer than {_LONGEST_SIDE} pixels; cut it into pieces")
         self.shape = pixels.shape
         self._octaves = [Octave(np.ascontiguousarray(pixels, np.float32), np.zeros(2), 1, 0.0)]
         self._laplacians: dict[tuple[int, float], Float32] = {}
@@ -89,27 +88,25 @@ class ScaleSpace:
 
     def patches(self, regions: Ellipses, radius: float, width: int) -> Float32:
         """`(n, width, width)` bilinear samples of each frame, out to `radius` times its scale."""
-        if not all(np.isfinite(part).all() for part in regions) or (regions.scales <= 0).any():
+        frames = np.empty((len(regions.scales), 2, 3))
+        frames[..., :2] = regions.shapes * regions.scales[:, None, None]
+        frames[..., 2] = regions.centres
+        if not np.abs(frames).max(initial=0) < _FARTHEST or regions.scales.min(initial=1) <= 0:
             raise DataError("regions must be finite, with positive scales")
-        offsets = np.linspace(-radius, radius, width)
-        grid = np.ones((3, width, width), np.float32)
-        grid[0], grid[1] = offsets[:, None], offsets
         # Each is read from the coarsest octave whose blur is within the spacing of its samples.
-        spacings = regions.scales * (offsets[1] - offsets[0])
+        spacings = regions.scales * (2 * radius / (width - 1))
         levels = np.maximum(np.log2(2 * spacings / _HALVING_BLUR), 0).astype(np.int64)
-        axes = regions.shapes * regions.scales[:, None, None]
-        patches = np.empty((len(levels), width * width), np.float32)
-        for level in np.unique(levels):
-            octave, members = self.octave(level), np.flatnonzero(levels == level)
-            frames = np.dstack([axes, regions.centres - octave.origin]) / octave.step
-            for batch in np.array_split(members, -(-len(members) // _PATCHES_AT_ONCE)):
-                rows, columns = frames[batch].astype(np.float32).swapaxes(0, 1) @ grid.reshape(
-                    3, -1
-                )
-                patches[batch] = cv2.remap(
-                    octave.pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
-                )
+        patches, grid = np.empty((len(levels), width * width), np.float32), _grid(radius, width)
+        for level in set(levels.tolist()):
+            pixels, origin, step, _ = self.octave(level)
+            sample_patches(pixels, origin, step, frames, grid, levels == level, patches)
         return patches.reshape(-1, width, width)
+
+
+@cache
+def _grid(radius: float, width: int) -> Float32:
+    offsets = np.linspace(-radius, radius, width, dtype=np.float32)
+    return np.array([offsets.repeat(width), np.tile(offsets, width)])
 
 
 def gaussian(pixels: Float32, sigma: float) -> Float32:

@@ -4,6 +4,7 @@ import numpy as np
 
 from textons._core.types import Count, Float32
 from textons._kernels.nearest import move_points, nearest_atoms
+from textons._kernels.seeding import spread_choice
 from textons.dictionaries.base import Dictionary
 
 _SEEDING_POINTS_PER_TEXTON = 50
@@ -35,12 +36,4 @@ class KMeans(Dictionary):
 def _spread_start(samples: Float32, count: int, rng: np.random.Generator) -> Float32:
     """k-means++ on a subsample. With too few distinct samples, some atoms are repeated."""
     pool = samples[rng.permutation(len(samples))[: _SEEDING_POINTS_PER_TEXTON * count]]
-    norms = np.einsum("ij,ij->i", pool, pool)
-    gaps = np.full(len(pool), np.inf)
-    chosen = [0]
-    for draw in rng.random(count - 1):
-        last = chosen[-1]
-        np.minimum(gaps, np.maximum(norms + norms[last] - 2 * (pool @ pool[last]), 0), out=gaps)
-        cumulative = gaps.cumsum()
-        chosen.append(int(np.searchsorted(cumulative, draw * cumulative[-1])))
-    return pool[chosen]
+    return pool[spread_choice(np.ascontiguousarray(pool.T), rng.random(count - 1))]

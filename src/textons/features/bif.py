@@ -1,5 +1,6 @@
 """Columns of basic image features."""
 
+from functools import reduce
 from typing import Annotated, TypeAlias
 
 import numpy as np
@@ -7,13 +8,14 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from textons._core.blocks import Block, Features
-from textons._core.types import Float32, Fraction
-from textons._kernels.counts import add_counts
+from textons._core.parallel import stream
+from textons._core.types import Float32, Fraction, Int64
+from textons._kernels.counts import column_counts
 from textons._kernels.jets import basic_features
 from textons.classifiers.shifted import Shift, ShiftedBhattacharyya
 from textons.descriptors.jets import jet, jet_reach
 from textons.features.base import Extractor
-from textons.features.counting import as_histogram, grey_region, joint_names, strips
+from textons.features.counting import grey_region, joint_names, strips
 from textons.io.picture import Picture
 
 Sigma: TypeAlias = Annotated[float, Meta(ge=0.5, le=4)]
@@ -50,18 +52,16 @@ class BIFColumns(Extractor):
         steps = _STEPS_PER_OCTAVE * np.arange(_OCTAVES) + np.arange(self.n_scales)[:, None]
         region = grey_region(picture, jet_reach(self._scale(steps.max())))
         pixels = np.ascontiguousarray(region.pixels)
-        counts = np.zeros((self.n_scales, self._n_labels**_OCTAVES), np.int64)
-        for rows in strips(0, *pixels.shape):
-            inside = None if region.mask is None else region.mask[rows]
-            if inside is not None and not inside.any():
-                continue
-            labels = {s: self.labels(pixels, self._scale(s), rows) for s in np.unique(steps)}
-            for histogram, column in zip(counts, steps, strict=True):
-                codes = np.zeros(pixels[rows].shape, np.uint16)
-                for step in column:
-                    codes = codes * np.uint16(self._n_labels) + labels[step]
-                add_counts(histogram, codes, inside)
-        return [np.hstack([as_histogram(histogram) for histogram in counts])]
+        distinct, columns = np.unique(steps, return_inverse=True)
+
+        def count(rows: slice) -> Int64:
+            labels = np.array([self.labels(pixels, self._scale(s), rows).ravel() for s in distinct])
+            inside = None if region.mask is None else region.mask[rows].flatten()
+            return column_counts(labels, columns.reshape(steps.shape), self._n_labels, inside)
+
+        parts = [r for r in strips(*pixels.shape) if region.crop(r, slice(None)).inner_area(0)]
+        counts = reduce(np.add, stream(count, parts))
+        return [np.asarray(counts.reshape(1, -1) / counts[0].sum(), np.float32)]
 
     def labels(self, pixels: Float32, sigma: float, rows: slice = slice(None)) -> NDArray[np.uint8]:
         """Each pixel's feature at one scale.

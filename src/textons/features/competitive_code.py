@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from textons._core.blocks import Block, Distance, Features
 from textons._core.errors import DataError
 from textons._core.types import Float32
-from textons._kernels.templates import WORDS, shifted_hamming
+from textons._kernels.templates import WORDS, packed_directions, shifted_hamming, shifted_planes
 from textons.features.base import Extractor
 from textons.io.picture import Picture
 
@@ -23,11 +23,6 @@ CODE_BYTES = 4 * WORDS * 8
 
 _SIDE, _STEP, _CELLS, _RADIUS = 128, 4, 32, 17
 _SIGMA, _BANDWIDTH = 4.6, 2.6
-# Three bits whose Hamming distance is the angular one, then one for a valid cell. Row -1: masked.
-_BITS = np.array(
-    [[int(bit) for bit in row] for row in ("0001", "0011", "0111", "1111", "1101", "1001", "0000")],
-    np.uint8,
-)
 
 
 class ShiftedHamming(Distance):
@@ -51,13 +46,8 @@ class ShiftedHamming(Distance):
         return np.array([shifted_hamming(self._shifted(query), words) for query in queries])
 
     def _shifted(self, code: NDArray[np.uint8]) -> NDArray[np.uint64]:
-        """The code at every shift. Cells that move in from outside are not valid."""
-        reach = self.max_shift
-        rows = np.zeros((4, _CELLS + 2 * reach), "<u4")
-        rows[:, reach : reach + _CELLS] = np.ascontiguousarray(code).view("<u4").reshape(4, -1)
-        across = [rows << step if step > 0 else rows >> -step for step in range(-reach, reach + 1)]
-        windows = np.lib.stride_tricks.sliding_window_view(np.array(across, "<u4"), _CELLS, axis=2)
-        return windows.swapaxes(1, 2).copy().reshape(-1, 4 * _CELLS).view(np.uint64)
+        planes = np.ascontiguousarray(code).view(np.uint32).reshape(4, _CELLS)
+        return shifted_planes(planes, self.max_shift).reshape(-1, 4 * _CELLS).view(np.uint64)
 
 
 class CompetitiveCode(Extractor):
@@ -94,8 +84,8 @@ def pack_codes(codes: Float32) -> NDArray[np.uint8]:
     """Rows of 1,024 codes as four planes of bits, `CODE_BYTES` to a row."""
     if codes.shape[1] != _CELLS**2:
         raise DataError(f"a Competitive Code has {_CELLS**2} cells, not {codes.shape[1]}")
-    planes = _BITS[np.clip(codes, -1, 5).astype(np.int8)].swapaxes(1, 2)
-    return np.packbits(planes.reshape(len(codes), -1), axis=1, bitorder="little")
+    cells = np.ascontiguousarray(codes, np.float32).reshape(-1, _CELLS, _CELLS)
+    return packed_directions(cells).reshape(-1, 4 * _CELLS).view(np.uint8)
 
 
 @cache

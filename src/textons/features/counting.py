@@ -1,6 +1,6 @@
 """What the extractors that count pixels share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -20,10 +20,10 @@ def grey_region(picture: Picture, margin: int) -> Region:
     return scaled_view(Region(picture.grey, picture.mask), 1, margin, None)[0]
 
 
-def strips(top: int, bottom: int, columns: int) -> Iterator[slice]:
-    """The rows from `top` to `bottom`, in runs of about `PIXELS_AT_ONCE` pixels."""
+def strips(rows: int, columns: int) -> list[slice]:
+    """The rows in runs of about `PIXELS_AT_ONCE` pixels."""
     height = max(PIXELS_AT_ONCE // columns, 1)
-    return (slice(start, min(start + height, bottom)) for start in range(top, bottom, height))
+    return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]
 
 
 def counted(values: NDArray[Any], inside: Bools | None) -> NDArray[Any]:

@@ -5,11 +5,10 @@ from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
 from textons._core.blocks import Block, Features
-from textons._core.types import Float32, Float64
-from textons._kernels.counts import occupied_boxes
+from textons._core.types import Float32
+from textons._kernels.counts import SHORTEST_MAP, UNLABELLED, box_dimensions
 from textons._kernels.disc_sums import disc_sums
 from textons.classifiers.standardised import Manhattan
 from textons.descriptors.jets import jet
@@ -23,25 +22,6 @@ SpectrumBins: TypeAlias = Annotated[int, Meta(ge=2, le=255)]
 LargestRadius: TypeAlias = Annotated[int, Meta(ge=2, le=32)]
 
 MEASURES: Measures = "intensity", "gradient", "laplacian"
-#: The label of a pixel that belongs to no set.
-UNLABELLED = 255
-#: A map must be longer than the largest box.
-SHORTEST_MAP = 4
-
-_BOX_WEIGHTS = {1: 0.6, 2: 0.3, 3: 0.1}
-
-
-def box_dimensions(labels: NDArray[np.uint8], bins: int) -> Float64:
-    """Σ wⱼ·ln max(Nⱼ, 1) / ln(M / j) for the pixels of each label below `bins`.
-
-    Nⱼ counts the j×j boxes that hold the label, for j = 1, 2, 3 with w = 0.6, 0.3, 0.1, and M is
-    the map's longer side.
-    """
-    length, dimensions = max(*labels.shape, SHORTEST_MAP), np.zeros(bins)
-    for side, weight in _BOX_WEIGHTS.items():
-        boxes = np.maximum(occupied_boxes(labels, side)[:bins], 1)
-        dimensions += weight * np.log(boxes) / np.log(length / side)
-    return dimensions
 
 
 def local_density(measure: Float32, radius: int) -> Float32:
@@ -85,7 +65,7 @@ class MultifractalSpectrum(Extractor):
         spectra: list[Float32] = []
         for measure in dict.fromkeys(self.measures):
             labels = np.empty(intensity[inner, inner].shape, np.uint8)
-            for rows in strips(0, len(labels), len(labels.T)):
+            for rows in strips(*labels.shape):
                 labels[rows] = self._labels(intensity, measure, rows)
             if region.mask is not None:
                 labels[~region.mask[inner, inner]] = UNLABELLED

@@ -24,7 +24,6 @@ from textons.dictionaries.kmeans import KMeans
 from textons.encoders.nearest import NearestTexton
 from textons.features.base import Extractor
 from textons.features.views import Region, scaled_view, standardised
-from textons.io.messages import naming_image
 from textons.io.picture import ImageSource, Picture, open_picture
 
 CentreCount = Annotated[int, Meta(ge=1, le=200)]
@@ -89,8 +88,7 @@ class RegionHistograms(Extractor):
         """`(regions, dims)` values for each detector and, within it, each descriptor."""
         picture.require_side(self.minimum_side)
         view = scaled_view(Region(picture.grey, picture.mask), 1, _CONTEXT, self.max_pixels)
-        with naming_image(picture.name):
-            found = [self._describe_part(part, len(view)) for part in standardised(view)]
+        found = [self._describe_part(part, len(view)) for part in standardised(view)]
         joined = (np.concatenate(parts) for parts in zip(*found, strict=True))
         return [unit_rows(values - values.mean(axis=1, keepdims=True)) for values in joined]
 

@@ -1,12 +1,14 @@
 """Statistics of each filter's responses, which need no dictionary."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 import numpy as np
 
 from textons._core.blocks import Block, Features
 from textons._core.errors import ImageError
-from textons._core.types import Count, Float32, Size
+from textons._core.parallel import stream
+from textons._core.types import Count, Float32, Float64, Size
 from textons.classifiers.distances import SquaredEuclidean
 from textons.classifiers.standardised import Manhattan, Standardised
 from textons.descriptors.banks import Gabor
@@ -15,6 +17,8 @@ from textons.descriptors.mr8 import MR8
 from textons.features.base import Extractor
 from textons.features.views import Region, standardised, tiles
 from textons.io.picture import Picture
+
+Summary = TypeVar("Summary")
 
 _MR8_CHANNELS = ("edge1", "edge2", "edge4", "bar1", "bar2", "bar4", "gaussian", "laplacian")
 
@@ -40,11 +44,12 @@ class GaborMoments(Extractor):
         return (Block("gabor", len(columns), Standardised(Manhattan()), columns=columns),)
 
     def extract(self, picture: Picture) -> Features:
-        count, sums = 0, np.zeros((2, self.bank.n_scales * self.bank.n_orientations))
-        for values in _responses(picture, self.bank, self.pad):
-            count += len(values)
-            sums += values.sum(axis=0), np.square(values).sum(axis=0)
-        means, squares = sums / count
+        def moments(planes: Float32) -> Float64:
+            counts = np.full(len(planes), planes.shape[1])
+            return np.array([counts, planes.sum(axis=1), np.vecdot(planes, planes)], np.float64)
+
+        sums = np.sum(list(_by_tile(moments, picture, self.bank, self.pad)), axis=0)
+        means, squares = sums[1:] / sums[0]
         return [np.array([[*means, *np.sqrt(np.maximum(squares - means**2, 0))]], np.float32)]
 
 
@@ -70,8 +75,8 @@ class ResponseQuantiles(Extractor):
 
     def extract(self, picture: Picture) -> Features:
         step = -(-Region(picture.grey, picture.mask).inner_area(0) // self.max_points)
-        parts = [tile[::step].T.copy() for tile in _responses(picture, self.responses, self.pad)]
-        return list(quantile_means(np.hstack(parts), self.n_quantiles)[:, None])
+        parts = _by_tile(lambda planes: planes[:, ::step].copy(), picture, self.responses, self.pad)
+        return list(quantile_means(np.hstack(list(parts)), self.n_quantiles)[:, None])
 
 
 def quantile_means(channels: Float32, count: int) -> Float32:
@@ -83,13 +88,19 @@ def quantile_means(channels: Float32, count: int) -> Float32:
     return np.asarray((runs + np.diff(split, axis=1)) * (count / length), np.float32)
 
 
-def _responses(picture: Picture, descriptor: Descriptor, pad: bool) -> Iterator[Float32]:
-    """The standardised picture's descriptors inside its mask, a tile at a time."""
+def _by_tile(
+    summarise: Callable[[Float32], Summary], picture: Picture, descriptor: Descriptor, pad: bool
+) -> Iterator[Summary]:
+    """Summaries of the standardised picture's `(dims, n)` descriptors inside its mask."""
     margin, whole = descriptor.margin, Region(picture.grey, picture.mask)
     picture.require_side(1 if pad else 2 * margin + 1)
     if not whole.inner_area(0 if pad else margin):
         raise ImageError(f"{picture.name}: the mask lies within {margin} pixels of the edge")
     (whole,) = standardised([whole])
-    for tile in tiles(whole.padded(margin) if pad else whole, margin, 1, descriptor.tile_points):
+    whole = whole.padded(margin) if pad else whole
+
+    def describe(tile: Region) -> Summary:
         values, positions = descriptor.describe(tile.pixels)
-        yield values if tile.mask is None else values[tile.mask[tuple(positions.T)]]
+        return summarise(values.T if tile.mask is None else values.T[:, tile.mask[*positions.T]])
+
+    return stream(describe, list(tiles(whole, margin, 1, descriptor.tile_points)))

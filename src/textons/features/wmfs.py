@@ -8,21 +8,18 @@ from msgspec import Meta
 
 from textons._core.blocks import Block, Features
 from textons._core.types import Float64
+from textons._kernels.counts import SHORTEST_MAP
+from textons._kernels.wavelets import wavelet_spectra
 from textons.classifiers.distances import SquaredEuclidean
-from textons.descriptors.wavelets import wavelet_leaders, wavelet_transform
 from textons.features.base import Extractor
-from textons.features.counting import counted, grey_region, joint_names, mask_too_thin
-from textons.features.mfs import SHORTEST_MAP, UNLABELLED, SpectrumBins, box_dimensions
+from textons.features.counting import grey_region, joint_names, mask_too_thin
+from textons.features.mfs import SpectrumBins
 from textons.features.views import Region, standardised
 from textons.io.picture import Picture
 
 AngleCount: TypeAlias = Annotated[int, Meta(ge=1, le=180)]
 WaveletLevels: TypeAlias = Annotated[int, Meta(ge=1, le=6)]
 Binning: TypeAlias = Literal["logarithmic", "peak"]
-
-# Filtering a constant leaves rounding noise below this share of it, which is not texture.
-_NOISE = 2e-6
-_FAINTEST, _OCTAVES = 2.0**-8, 9
 
 
 class WaveletSpectrum(Extractor):
@@ -78,22 +75,6 @@ class WaveletSpectrum(Extractor):
     def _spectrum(self, square: Region) -> Float64:
         if self.binning == "logarithmic":
             (square,) = standardised([square])
-        approximation, details = wavelet_transform(square.pixels, self.levels)
-        maps = [approximation, *(band for bands in details for band in bands)]
-        noise = _NOISE * float(np.abs(approximation).max())
-        spectra = []
-        for magnitudes in map(np.abs, maps + wavelet_leaders(details)):
-            step = len(square.pixels) // len(magnitudes)
-            centres = slice(step // 2, None, step)
-            inside = square.crop(centres, centres).mask
-            if self.binning == "logarithmic":
-                # Dividing by the step undoes the transform's gain of 2 a level.
-                shares = np.log2(np.maximum(magnitudes / (step * _FAINTEST), 1)) / _OCTAVES
-            else:
-                peak = float(counted(magnitudes, inside).max(initial=0))
-                shares = magnitudes * (1 / peak if peak > max(noise, 1e-30) else 0.0)
-            labels = np.minimum(shares * self.bins, self.bins - 1).astype(np.uint8)
-            if inside is not None:
-                labels[~inside] = UNLABELLED
-            spectra.append(box_dimensions(labels, self.bins))
-        return np.concatenate(spectra)
+        mask = np.ones(square.pixels.shape, bool) if square.mask is None else square.mask
+        by_peak = self.binning == "peak"
+        return wavelet_spectra(square.pixels, mask, self.levels, self.bins, by_peak).ravel()
