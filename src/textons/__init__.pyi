@@ -13,6 +13,7 @@ from .io.picture import Masked, read_image
 from .models.classifier import Prediction, TextureClassifier, load
 from .models.transformer import TextureFeatures
 from .tasks.evaluation import evaluate
+from .tasks.evidence import evidence_map, write_heat_map
 from .tasks.segmentation import Segmentation, segment
 
 __all__ = [
@@ -35,9 +36,11 @@ __all__ = [
     "dictionaries",
     "encoders",
     "evaluate",
+    "evidence_map",
     "features",
     "load",
     "load_dataset",
     "read_image",
     "segment",
+    "write_heat_map",
 ]
