@@ -8,10 +8,7 @@ with one atom in each lane.
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from textons._core.jit import inlined, kernel
 from textons._core.types import Float32, Int32
@@ -22,6 +19,7 @@ from textons._kernels.simd import (
     full,
     if_less,
     item,
+    lanes_at_most,
     largest,
     load,
     maximum,
@@ -138,7 +136,7 @@ def _search(planes: Float32, homes: Int32, order: Int32, tree: AtomTree) -> Int3
         reach = _reach(block, atoms, offsets, low, high)
         found = np.uint64(0)
         for leaf in range(len(leaves)):
-            mask = _lanes_at_most(_box_gaps(turned, lows, highs, leaf), reach)
+            mask = lanes_at_most(_box_gaps(turned, lows, highs, leaf), reach)
             visits[found], masks[found] = leaf, mask
             found += np.uint64(mask != 0)
         for visit in range(found):
@@ -214,14 +212,3 @@ def _half_leaf(leaves: Float32, leaf: int, first: int) -> tuple[Any, ...]:
         load(leaves, (leaf, 8, first), LANES),
         load(leaves, (leaf, 9, first), LANES),
     )
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _lanes_at_most(_: Any, a: Any, b: Any) -> Any:
-    """One bit for each lane of two vectors, set where a ≤ b."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(a.lanes))
-        return builder.zext(bits, ir.IntType(64))
-
-    return types.uint64(a, b), generate

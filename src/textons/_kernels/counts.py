@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.jit import exact_kernel, inlined
-from textons._core.types import Bools, Float64, Int64
+from textons._core.types import Bools, Float32, Float64, Int64
 
 #: The label of a pixel that belongs to no set.
 UNLABELLED = 255
@@ -26,6 +26,19 @@ def add_counts(counts: Int64, codes: NDArray[Any], inside: Bools | None) -> None
                 counts[code] += 1
             else:
                 counts[code] += inside[row, column]
+
+
+@exact_kernel
+def with_levels(codes: Float32, values: Float32, edges: Float32) -> Float32:
+    """Each code with one more digit: how many of `edges` its value exceeds."""
+    joint = np.empty(codes.shape, np.float32)
+    for row in range(len(codes)):
+        for at in range(codes.shape[1]):
+            joint[row, at] = codes[row, at] * np.float32(len(edges) + 1)
+        for edge in edges:
+            for at in range(codes.shape[1]):
+                joint[row, at] += np.float32(values[row, at] > edge)
+    return joint
 
 
 @exact_kernel

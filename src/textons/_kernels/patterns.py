@@ -29,16 +29,36 @@ def _difference(
 
 
 @exact_kernel
-def ring_values(
+def ring_map(
+    tile: Float32, margin: int, offsets: Int32, weights: Float32, kind: int, threshold: float
+) -> Float32:
+    """One value for each pixel that is at least `margin` from the edge.
+
+    Sample p is the sum of `weights[p]` times the pixels at the four `offsets[:, p]`, down and
+    right. With d the samples less the centre, `kind` chooses the uniform code of d ≥ 0 (`SIGNS`)
+    or of |d| ≥ `threshold` (`MAGNITUDES`), the bits d ≥ 0 as a number (`BITS`, up to 24), the mean
+    of |d| (`CONTRAST`) or the `VARIANCE` of d.
+    """
+    rows, width = tile.shape
+    taps = np.empty(weights.shape, np.int32)
+    for point, corner in np.ndindex(taps.shape):
+        taps[point, corner] = offsets[0, point, corner] * width + offsets[1, point, corner]
+    pixels, first = np.zeros(tile.size + LANES, np.float32), margin * (width + 1)
+    for at, value in enumerate(tile.flat):
+        pixels[np.uint64(at)] = value
+    # Vectors run on through the ends of the rows, whose values are then cut away.
+    values = _flat_values(pixels, first, taps, weights, kind, threshold)
+    inner = np.empty((rows - 2 * margin, width - 2 * margin), np.float32)
+    for row in range(len(inner)):
+        for column in range(inner.shape[1]):
+            inner[row, column] = item(values, first + row * width + column)
+    return inner
+
+
+@inlined
+def _flat_values(
     pixels: Float32, first: int, taps: Int32, weights: Float32, kind: int, threshold: float
 ) -> Float32:
-    """One value for each of the flat `pixels` from `first` on, until `first + LANES` remain.
-
-    Sample p is the sum of `weights[p]` times the pixels at the four offsets `taps[p]`, none of
-    them beyond ±`first`. With d the samples less the centre, `kind` chooses the uniform code of
-    d ≥ 0 (`SIGNS`) or of |d| ≥ `threshold` (`MAGNITUDES`), the bits d ≥ 0 as a number (`BITS`, up
-    to 24), the mean of |d| (`CONTRAST`) or the `VARIANCE` of d.
-    """
     points = len(taps)
     values = np.empty_like(pixels)
     for at in range(first, len(pixels) - first - LANES, LANES):

@@ -174,6 +174,17 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @_intrinsic
+def lanes_at_most(_: Any, a: Any, b: Any) -> Any:
+    """One bit for each lane of two vectors, set where a ≤ b."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(a.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.uint64(a, b), generate
+
+
+@_intrinsic
 def with_bits(_: Any, vector: Any, kept: Any, added: Any) -> Any:
     """Each lane's bit pattern `& kept | added`."""
 

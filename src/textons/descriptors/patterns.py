@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from textons._core.errors import ImageError, ParameterError
 from textons._core.types import Bools, Float32, Int32
 from textons._kernels import patterns
-from textons._kernels.simd import LANES
 from textons.descriptors.rings import ring_offsets
 
 #: A float32 holds this many bits of a code exactly.
@@ -32,7 +31,7 @@ class Ring:
         low, high = np.floor(offsets), np.ceil(offsets)
         ends = np.stack([low, high], axis=2).astype(np.int32)
         shares = np.stack([1 - (offsets - low), offsets - low], axis=2)
-        self._rows, self._columns = np.repeat(ends[:, 0], 2, axis=1), np.tile(ends[:, 1], 2)
+        self._offsets = np.array([np.repeat(ends[:, 0], 2, axis=1), np.tile(ends[:, 1], 2)])
         self._weights = (shares[:, 0, :, None] * shares[:, 1, None]).reshape(-1, 4).astype("f4")
 
     def signs(self, tile: Float32) -> Float32:
@@ -66,7 +65,7 @@ class Ring:
     @cached_property
     def _footprint(self) -> NDArray[np.uint8]:
         read = np.zeros((2 * self.margin + 1,) * 2, np.uint8)
-        read[self._rows + self.margin, self._columns + self.margin] = 1
+        read[*self._offsets + self.margin] = 1
         read[self.margin, self.margin] = 1
         return read
 
@@ -75,11 +74,5 @@ class Ring:
         if tile.ndim != 2 or min(tile.shape) <= 2 * margin:
             side = 2 * margin + 1
             raise ImageError(f"this ring needs a grey array of at least {side}x{side} pixels")
-        # The kernel runs on through the ends of the rows, whose values are then cut away.
-        pixels = np.zeros(tile.size + LANES, np.float32)
-        pixels[:-LANES].reshape(tile.shape)[:] = tile
-        width = tile.shape[1]
-        taps = self._rows * width + self._columns
-        first = margin * (width + 1)
-        values = patterns.ring_values(pixels, first, taps, self._weights, kind, threshold)
-        return values[:-LANES].reshape(tile.shape)[margin:-margin, margin:-margin]
+        pixels = np.ascontiguousarray(tile, np.float32)
+        return patterns.ring_map(pixels, margin, self._offsets, self._weights, kind, threshold)

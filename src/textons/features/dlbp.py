@@ -90,6 +90,9 @@ class DominantLBP(RingHistograms):
         for pixels, inside in self.ring_tiles(picture, ring):
             codes = counted(ring.rotation_classes(pixels), inside)
             found, times = np.unique(codes, return_counts=True)
+            if not len(seen):
+                seen, counts = found, times
+                continue
             places = np.searchsorted(seen, found)
             known = np.append(seen, -1)[places] == found
             counts[places[known]] += times[known]

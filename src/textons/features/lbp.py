@@ -13,7 +13,7 @@ from textons._core.errors import ParameterError
 from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Bools, Float32, Int64
-from textons._kernels.counts import add_counts
+from textons._kernels.counts import add_counts, with_levels
 from textons._kernels.patterns import TIE
 from textons.classifiers.distances import ChiSquare
 from textons.descriptors.patterns import MOST_CODE_POINTS, Ring
@@ -44,7 +44,7 @@ class RingHistograms(Extractor):
 
     `points` and `radius` are numbers or sequences. Sequences are paired in order, and a single
     value serves every ring. Without `points`, a ring has 8 for each pixel of radius, up to 24.
-    A subclass gives `prefix`, `ring_columns`, and `ring_row` or its own `extract`.
+    A subclass gives `prefix`, `ring_columns` and `extract`.
     """
 
     points: PointCount | PointCounts = ()
@@ -84,15 +84,8 @@ class RingHistograms(Extractor):
     def check_parameters(self) -> None:
         _ = self.rings
 
-    def extract(self, picture: Picture) -> Features:
-        return [self.ring_row(picture, ring) for ring in self.rings]
-
     def ring_columns(self, ring: Ring) -> tuple[str, ...]:
         """The names of a ring's values."""
-        raise NotImplementedError
-
-    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
-        """A ring's values, `(1, size)`."""
         raise NotImplementedError
 
     def ring_tiles(self, picture: Picture, ring: Ring) -> Iterator[tuple[Float32, Bools | None]]:
@@ -125,8 +118,9 @@ class LBP(RingHistograms):
     def ring_columns(self, ring: Ring) -> tuple[str, ...]:
         return _code_names(ring)
 
-    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
-        return as_histogram(self.count_codes(picture, ring, ring.signs, ring.points + 2))
+    def extract(self, picture: Picture) -> Features:
+        counts = (self.count_codes(picture, r, r.signs, r.points + 2) for r in self.rings)
+        return list(map(as_histogram, counts))
 
 
 class LBPVariance(RingHistograms):
@@ -171,13 +165,9 @@ class LBPVariance(RingHistograms):
         for index, ring in enumerate(first.rings):
             counts = np.zeros((len(fits), (ring.points + 2) * first.bins), np.int64)
             for pixels, inside in first.ring_tiles(picture, ring):
-                codes = ring.signs(pixels).astype(np.uint16) * np.uint16(first.bins)
-                variances = np.ascontiguousarray(ring.variances(pixels))
+                codes, variances = ring.signs(pixels), ring.variances(pixels)
                 for fit, joint in zip(fits, counts, strict=True):
-                    levels = np.zeros(variances.shape, np.uint8)
-                    for edge in fit.edges_[index]:
-                        levels += (variances > edge).view(np.uint8)
-                    add_counts(joint, codes + levels, inside)
+                    add_counts(joint, with_levels(codes, variances, fit.edges_[index]), inside)
             by_ring.append(map(as_histogram, counts))
         return [list(rows) for rows in zip(*by_ring, strict=True)]
 
@@ -213,12 +203,16 @@ class CompletedLBP(RingHistograms):
         tables = [[axes[letter] for letter in part.split("/")] for part in self.variant.split("_")]
         return tuple(name for table in tables for name in joint_names(*table))
 
-    def ring_row(self, picture: Picture, ring: Ring) -> Float32:
+    def extract(self, picture: Picture) -> Features:
+        inside = True if picture.mask is None else picture.mask
+        mean = float(picture.grey.mean(dtype=np.float64, where=inside))
+        return [self._ring_row(picture, ring, mean) for ring in self.rings]
+
+    def _ring_row(self, picture: Picture, ring: Ring, mean: float) -> Float32:
         total, area = 0.0, 0
         for pixels, inside in self.ring_tiles(picture, ring):
             contrasts = counted(ring.contrasts(pixels), inside)
             total, area = total + float(contrasts.sum(dtype=np.float64)), area + len(contrasts)
-        mean = float(picture.grey.mean(dtype=np.float64, where=_everywhere_if_none(picture.mask)))
         bins, inner = ring.points + 2, slice(ring.margin, -ring.margin)
 
         def code(pixels: Float32) -> Float32:
@@ -234,7 +228,3 @@ class CompletedLBP(RingHistograms):
 
 def _code_names(ring: Ring, letter: str = "") -> tuple[str, ...]:
     return tuple(f"{letter}{code}" for code in [*range(ring.points + 1), "nonuniform"])
-
-
-def _everywhere_if_none(mask: Bools | None) -> Bools | bool:
-    return True if mask is None else mask
