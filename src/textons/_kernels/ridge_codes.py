@@ -7,9 +7,9 @@ from textons._core.types import Float32, Float64, Int32
 from textons._kernels.blocks import copy_block, four_products, scratch
 from textons._kernels.simd import WIDE, full, load, maximum, minimum, sqrt, store, with_bits
 
-# Below this squared norm a descriptor is the rounding noise of a flat patch.
-_ZERO = 1e-8
-_TINY = 1e-12
+#: Below this squared norm a descriptor is the rounding noise of a flat patch.
+ZERO = 1e-8
+TINY = 1e-12
 
 
 @kernel
@@ -41,7 +41,7 @@ def ridge_code_sums(
             energy = 0.0
             for dim in range(dims):
                 energy += block[dim, lane] ** 2
-            if energy > _ZERO:
+            if energy > ZERO:
                 for rank in range(n_kept):
                     atom = np.uint32(labels[rank, lane])
                     sums[0, atom] += codes[rank, lane]
@@ -116,9 +116,9 @@ def _solve(
 @kernel
 def _share(block: Float32, chosen: Float32, codes: Float32, shares: Float32) -> None:
     """Turn `codes` into |θ| / Σ|θ|, and fill `shares` with (1/e) / Σ(1/e)."""
-    code_sum = share_sum = full(_TINY, WIDE)
+    code_sum = share_sum = full(TINY, WIDE)
     for rank in range(len(chosen)):
-        code, error = load(codes, (rank, 0), WIDE), full(_TINY, WIDE)
+        code, error = load(codes, (rank, 0), WIDE), full(TINY, WIDE)
         for dim in range(len(block)):
             rest = load(block, (dim, 0), WIDE) - code * load(chosen, (rank, dim, 0), WIDE)
             error += rest * rest

@@ -1,15 +1,53 @@
 """Sorted neighbourhoods, driven by tables. Each lane holds one point."""
 
-from functools import cache
+from functools import cache, cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from textons._core.jit import kernel
 from textons._core.types import Float32, Int32
 from textons._kernels.blocks import scratch
-from textons._kernels.simd import LANES, load, maximum, minimum, prefetch, row_sorter, store
+from textons._kernels.simd import LANES, item, load, maximum, minimum, prefetch, row_sorter, store
 
-REGISTER_LENGTHS = 8, 16, 24, 32, 40, 48
+Offset: TypeAlias = tuple[float, float]
+#: The sample at one row and column offset, less another or less nothing.
+Value: TypeAlias = tuple[Offset, Offset | None]
+
+_REGISTER_LENGTHS = 8, 16, 24, 32, 40, 48
+
+
+class RingPlan:
+    """How to sample the values of some groups, bilinearly, and sort each group.
+
+    Sample s is the sum of `weights[s]` times the pixels at the four offsets `corners[s]`, and one
+    further sample is zero. Value v is the difference of the two samples `differences[v]`. Then each
+    (start, length) in `runs` is sorted, and the pairs in `exchanges` are ordered.
+    """
+
+    def __init__(self, groups: list[list[Value]], margin: int) -> None:
+        values = [value for group in groups for value in group]
+        offsets = sorted({offset for value in values for offset in value if offset is not None})
+        numbers = {offset: number for number, offset in enumerate([*offsets, None])}
+        self.margin, self.lengths = margin, [len(group) for group in groups]
+        self.differences = np.array([[numbers[end] for end in value] for value in values], np.int32)
+        centres, upper = np.array(offsets)[:, None], np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+        self.corners = np.where(upper, np.ceil(centres), np.floor(centres)).astype(np.int32)
+        self.weights = np.where(upper, centres % 1, 1 - centres % 1).prod(2).astype(np.float32)
+        runs = np.column_stack([np.cumsum(self.lengths) - self.lengths, self.lengths])
+        usual = np.isin(self.lengths, _REGISTER_LENGTHS)
+        pairs = [pair + at for at, size in runs[~usual].tolist() for pair in sorting_network(size)]
+        self.runs, self.exchanges = runs[usual].astype(np.int32), np.int32(pairs).reshape(-1, 2)
+
+    @cached_property
+    def matrix(self) -> Float32:
+        """The values before sorting, as `(dims, pixels)` weights of the square patch."""
+        side = 2 * self.margin + 1
+        samples = np.zeros((len(self.weights) + 1, side, side), np.float32)
+        rows, columns = np.moveaxis(self.corners + self.margin, 2, 0)
+        np.add.at(samples, (np.arange(len(rows))[:, None], rows, columns), self.weights)
+        plus, minus = samples.reshape(len(samples), -1)[self.differences.T]
+        return np.asarray(plus - minus)
 
 
 @cache
@@ -32,7 +70,7 @@ _sort_in_registers = row_sorter(sorting_network)
 
 @kernel
 def _sort_run(values: Float32, start: int, length: int) -> None:
-    """Sort one of `REGISTER_LENGTHS` rows, without touching memory in between."""
+    """Sort one of `_REGISTER_LENGTHS` rows, without touching memory in between."""
     if length == 8:
         _sort_in_registers(values, start, 8)
     elif length == 16:
@@ -49,30 +87,30 @@ def _sort_run(values: Float32, start: int, length: int) -> None:
 
 @kernel
 def sorted_differences(
-    pixels: Float32,
-    row_starts: Int32,
-    n_columns: int,
-    taps: Int32,
+    tile: Float32,
+    margin: int,
+    stride: int,
+    corners: Int32,
     weights: Float32,
     differences: Int32,
     runs: Int32,
     exchanges: Int32,
-) -> Float32:
-    """The `(dims, rows * n_columns)` planes of a grid whose rows are runs of flat `pixels`.
-
-    Sample s is the sum of `weights[s]` times the pixels at the four offsets `taps[s]`, and one
-    further sample is zero. Value v is the difference of the two samples `differences[v]`. Then each
-    (start, length) in `runs` is sorted, and the pairs in `exchanges` are ordered. `pixels` needs
-    `LANES` spare values at its end.
-    """
-    dims = len(differences)
-    planes = np.empty((dims, len(row_starts) * n_columns), np.float32)
+    planes: Float32,
+) -> None:
+    """Fill the `(dims, points)` planes of the grid inside `margin`, by a `RingPlan`'s tables."""
+    pixels, pitch = _regrouped(tile, stride)
+    taps = np.empty(weights.shape, np.int32)
+    for s in range(len(taps)):
+        for tap in range(4):
+            down, right = corners[s, tap, 0] + margin, corners[s, tap, 1] + margin
+            taps[s, tap] = (down * stride + right % stride) * pitch + right // stride
+    dims, n_columns = len(differences), -((2 * margin - tile.shape[1]) // stride)
     samples, values = scratch(len(taps) + 1, LANES), scratch(dims, LANES)
-    for row in range(len(row_starts)):
+    for row in range(planes.shape[1] // n_columns):
         for step in range(0, n_columns, LANES):
             # A row's last block overlaps the one before, so that it too is written whole.
             column = max(min(step, n_columns - LANES), 0)
-            at = row_starts[row] + column
+            at = row * stride * stride * pitch + column
             for s in range(len(taps)):
                 sample = load(pixels, at + taps[s, 0], LANES) * weights[s, 0]
                 if taps[s, 0] != taps[s, 3]:
@@ -99,4 +137,16 @@ def sorted_differences(
                 for dim in range(dims):
                     for lane in range(n_columns):
                         planes[dim, first + lane] = values[dim, lane]
-    return planes
+
+
+@kernel
+def _regrouped(tile: Float32, stride: int) -> tuple[Float32, int]:
+    """Each row as `stride` runs of columns with one remainder, so grid neighbours are adjacent."""
+    run = -(-tile.shape[1] // stride)
+    pixels = np.zeros(len(tile) * stride * run + LANES, np.float32)
+    for row in range(len(tile)):
+        for phase in range(stride):
+            target = pixels[(row * stride + phase) * run :]
+            for step in range(-((phase - tile.shape[1]) // stride)):
+                target[step] = item(tile, (row, step * stride + phase))
+    return pixels, run

@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from textons._backends.convolution import FilterBank
 from textons._core.types import Float32, Float64, Int32
 from textons.descriptors.base import Descriptor, weber
-from textons.descriptors.convolution import FilterBank
 from textons.descriptors.mr8 import (
     RADIUS,
     balanced,

@@ -1,12 +1,17 @@
 """What a descriptor is, and the arithmetic that several share."""
 
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Hashable
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from textons._backends import operations
 from textons._core.errors import ImageError
 from textons._core.stage import Stage
 from textons._core.types import Float32, Int32
+
+#: Rows and columns to cut from an image.
+Window: TypeAlias = tuple[slice, slice]
 
 
 class Points(NamedTuple):
@@ -43,21 +48,28 @@ class Descriptor(Stage):
         if min(tile.shape[:2]) <= 2 * self.margin:
             side = 2 * self.margin + 1
             raise ImageError(f"{type(self).__name__} needs at least {side}x{side} pixels")
-        rows, columns = (
-            np.arange(self.margin, side - self.margin, stride) for side in tile.shape[:2]
-        )
-        grid = np.empty((len(rows), len(columns), 2), np.int32)
-        grid[..., 0], grid[..., 1] = rows[:, None], columns
-        values = self.on_grid(np.ascontiguousarray(tile, np.float32), grid, stride)
-        return Points(values, grid.reshape(-1, 2))
+        grid = grid_inside(tile.shape, self.margin, stride)
+        return Points(self.on_grid(operations.contiguous(tile), grid, stride), grid.reshape(-1, 2))
+
+    def describe_window(
+        self, image: Float32, window: Window, stride: int, shared: dict[Hashable, Any]
+    ) -> Points:
+        """`describe` a tile of an image. Work on the image can be left in `shared` for others."""
+        return self.describe(image[window], stride)
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
         """The `(n, dims)` values at the `(rows, columns, 2)` positions of `grid`, row by row."""
         raise NotImplementedError
 
 
+def grid_inside(shape: tuple[int, ...], margin: int, stride: int) -> Int32:
+    """The `(rows, columns, 2)` positions of every `stride`-th pixel inside `margin`."""
+    rows, columns = (np.arange(margin, side - margin, stride, np.int32) for side in shape[:2])
+    grid = np.empty((len(rows), len(columns), 2), np.int32)
+    grid[..., 0], grid[..., 1] = rows[:, None], columns
+    return grid
+
+
 def weber(values: Float32) -> Float32:
     """Rescale each row v, in place, to the length ln(1 + ‖v‖ / 0.03)."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
-    values *= (np.log1p(lengths / np.float32(0.03)) / np.maximum(lengths, 1e-20))[:, None]
-    return values
+    return operations.weber(values)

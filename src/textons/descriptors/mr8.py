@@ -5,10 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from textons._backends import operations, portable
+from textons._backends.convolution import FilterBank
 from textons._core.types import Float32, Float64, Int32
-from textons._kernels.maxima import keep_strongest
 from textons.descriptors.base import Descriptor, weber
-from textons.descriptors.convolution import FilterBank
 
 RADIUS = 24
 _X, _Y = np.meshgrid(np.arange(-RADIUS, RADIUS + 1.0), np.arange(RADIUS, -RADIUS - 1.0, -1))
@@ -54,6 +54,7 @@ def _bank(low_pass: bool) -> FilterBank:
     return FilterBank(root_filter_set(low_pass))
 
 
+@portable
 class MR8(Descriptor):
     """Maximum responses (Varma and Zisserman 2005): 8 values that ignore rotation.
 
@@ -71,12 +72,5 @@ class MR8(Descriptor):
         return RADIUS
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        rows, columns = (side - 2 * RADIUS for side in tile.shape)
-        planes = np.zeros((8, rows, columns), np.float32)
-        for pair, response in enumerate(_bank(self.low_pass).responses(tile)):
-            if pair < 18:
-                keep_strongest(response.reshape(len(response), -1), planes[pair // 3])
-            else:
-                planes[6:] = response[:rows, :columns].transpose(2, 0, 1)
-        values = planes[:, ::stride, ::stride].reshape(8, -1).T
+        values = operations.maximum_responses(tile, _bank(self.low_pass), 6, stride)
         return weber(values) if self.normalise else values

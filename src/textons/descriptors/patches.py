@@ -2,10 +2,9 @@
 
 from typing import Annotated
 
-import numpy as np
 from msgspec import Meta
-from numpy.lib.stride_tricks import sliding_window_view
 
+from textons._backends import operations, portable
 from textons._core.errors import ParameterError
 from textons._core.types import Float32, Int32
 from textons.descriptors.base import Descriptor, weber
@@ -20,6 +19,7 @@ def half_width(width: int) -> int:
     return width // 2
 
 
+@portable
 class Patches(Descriptor):
     """The `width`² pixels around a point, row by row (Varma and Zisserman 2009)."""
 
@@ -31,6 +31,5 @@ class Patches(Descriptor):
         return half_width(self.width)
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        windows = sliding_window_view(tile, (self.width, self.width))[::stride, ::stride]
-        values = np.array(windows.transpose(2, 3, 0, 1), order="C").reshape(self.width**2, -1).T
+        values = operations.patches(tile, self.width, stride)
         return weber(values) if self.normalise else values

@@ -4,12 +4,14 @@ from typing import Self
 
 import numpy as np
 
+from textons._backends import operations, portable
 from textons._core.errors import DataError
 from textons._core.stage import fitted
 from textons._core.types import Float32, Int32, Size
 from textons.descriptors.base import Descriptor, weber
 
 
+@portable
 class RandomProjection(Descriptor):
     """Weber-normalised Φx, with Φ drawn from N(0, 1) and x the values of `source`.
 
@@ -37,4 +39,4 @@ class RandomProjection(Descriptor):
         values = self.source.on_grid(tile, grid, stride)
         if values.shape[1] != self.matrix_.shape[1]:
             raise DataError("the projection was drawn for descriptors of another length")
-        return weber((self.matrix_ @ values.T).T)
+        return weber(operations.projected(values, self.matrix_))

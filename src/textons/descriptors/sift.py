@@ -1,25 +1,22 @@
 """Dense SIFT."""
 
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
+from textons._backends import is_portable, operations, portable
 from textons._core.types import Float32, Int32
-from textons._kernels.sift import (
-    ANGLES,
-    dominant_orientations,
-    gather_cells,
-    orientation_maps,
-)
-from textons.descriptors.base import Descriptor
+from textons._kernels.sift import ANGLES
+from textons.descriptors.base import Descriptor, Points, Window, grid_inside
 
-# Each orientation answers to gradients within 45 degrees, as with eight interpolated bins.
-LOBE = float(np.cos(np.pi / 4))
-FLOOR = 1e-4
+# Maps take 64 bytes a pixel, so those of a larger image are made tile by tile.
+_MOST_SHARED_PIXELS = 2**20
 
 
+@portable
 class DenseSIFT(Descriptor):
     """Gradient histograms in 4x4 cells of `cell` pixels and 8 orientations: 128 values.
 
@@ -31,18 +28,35 @@ class DenseSIFT(Descriptor):
     oriented: bool = False
     cell: Annotated[int, Meta(ge=2, le=32)] = 4
 
-    @property
+    @cached_property
     def margin(self) -> int:
         return int(np.abs(self._cells).max()) + self.cell
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        positions = grid.reshape(-1, 2)
-        maps = orientation_maps(tile, self.cell, LOBE)
-        if self.oriented:
-            angles = dominant_orientations(maps, positions, *self._window)
-        else:
-            angles = np.zeros(len(positions), np.int32)
-        return gather_cells(maps, positions, angles, self._cells, FLOOR)
+        return self._read(self._maps(tile), grid.reshape(-1, 2))
+
+    def describe_window(
+        self, image: Float32, window: Window, stride: int, shared: dict[Hashable, Any]
+    ) -> Points:
+        if not is_portable(self) or image.shape[0] * image.shape[1] > _MOST_SHARED_PIXELS:
+            return super().describe_window(image, window, stride, shared)
+        # Oriented and upright descriptors with one cell size read the same maps.
+        if (key := (DenseSIFT, self.cell)) not in shared:
+            shared[key] = self._maps(operations.contiguous(image))
+        positions = grid_inside(image[window].shape, self.margin, stride).reshape(-1, 2)
+        corner = np.array([part.start for part in window], np.int32)
+        return Points(self._read(shared[key], positions + corner), positions)
+
+    def _maps(self, tile: Float32) -> Float32:
+        return operations.orientation_maps(tile, self._triangle)
+
+    def _read(self, maps: Float32, positions: Int32) -> Float32:
+        return operations.sift_descriptors(maps, positions, self._cells, *self._window)
+
+    @cached_property
+    def _triangle(self) -> Float32:
+        heights = self.cell - np.abs(np.arange(1 - self.cell, self.cell))
+        return np.asarray(heights / self.cell**2, np.float32)
 
     @cached_property
     def _cells(self) -> Int32:

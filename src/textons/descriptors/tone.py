@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-import cv2
 import numpy as np
 
+from textons._backends import operations, portable
 from textons._core.types import Float32, Int32, Size
 from textons.descriptors.base import Descriptor
 
@@ -12,6 +12,7 @@ _OPPONENTS = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]], np.float32)
 _OPPONENTS /= np.linalg.norm(_OPPONENTS, axis=1, keepdims=True)
 
 
+@portable
 class Tone(Descriptor):
     """The mean and deviation of brightness, red-green and yellow-blue in a square: 6 values."""
 
@@ -25,12 +26,4 @@ class Tone(Descriptor):
         return self.radius
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
-        colours = cv2.transform(tile, _OPPONENTS)
-        window = (2 * self.radius + 1,) * 2
-        inside = slice(self.radius, -self.radius, stride)
-        means, squares = (
-            cv2.blur(power, window)[inside, inside].reshape(-1, 3)
-            for power in (colours, colours * colours)
-        )
-        deviations = np.sqrt(np.maximum(squares - means * means, 0))
-        return np.hstack([means, deviations], dtype=np.float32)
+        return operations.local_moments(tile, _OPPONENTS, self.radius, stride)

@@ -48,7 +48,7 @@ class GaussianMixture(Dictionary):
         variances = np.tile(spreads.astype(np.float32) / 2, (len(means), 1))
         dims = len(spreads)
         for _ in range(self.iterations):
-            sums = mixture_sums(points, len(means), *log_densities(weights, means, variances))
+            sums = mixture_sums(points, *log_densities(weights, means, variances))
             # One imagined point keeps a Gaussian that no sample chose where it was.
             masses = sums[:, -1:] + 1
             centres = (sums[:, :dims] + means) / masses

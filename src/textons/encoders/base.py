@@ -2,8 +2,7 @@
 
 from typing import ClassVar, Self
 
-import numpy as np
-
+from textons._backends import operations
 from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms
 from textons._core.stage import Stage, fitted
@@ -34,8 +33,7 @@ class Encoder(Stage):
 
     def finish(self, sums: Float64) -> list[Float32]:
         """The vectors named in `sizes`. By default, each row of `sums` as a histogram."""
-        rows = np.atleast_2d(sums)
-        return list((rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32))
+        return list(operations.histograms(sums))
 
 
 class AtomEncoder(Encoder):

@@ -5,15 +5,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from textons._backends import operations, portable
 from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms, HasMixture
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Fraction
-from textons._kernels.mixture import fisher_gradients, log_densities, mixture_sums
+from textons._kernels.mixture import log_densities
 from textons._kernels.nearest import nearest_atoms
 from textons.encoders.base import Encoder, check_dims
 
 
+@portable
 class FisherVector(Encoder):
     """Gradients of a mixture's likelihood in its means and deviations (Perronnin et al. 2010).
 
@@ -57,17 +59,17 @@ class FisherVector(Encoder):
 
     def accumulate(self, values: Float32) -> Float64:
         check_dims(values, len(self.basis_))
-        points = values @ self.basis_
-        points -= self.centre_ @ self.basis_
-        return mixture_sums(points, len(self.means_), *self._densities)
+        return operations.mixture_sums(values, *self._densities, self._axes)
 
     def finish(self, sums: Float64) -> list[Float32]:
         if sums.shape != (len(self.means_), 2 * self.means_.shape[1] + 1):
             raise DataError(f"sums of shape {sums.shape} are not this encoder's")
-        gradients = fisher_gradients(sums, self.weights_, self.means_, self.variances_)
-        vector = np.copysign(np.abs(gradients) ** np.float32(self.power), gradients).ravel()
-        vector /= max(float(np.linalg.norm(vector)), 1e-30)
-        return [vector]
+        mixture = self.weights_, self.means_, self.variances_
+        return [operations.fisher_vector(sums, *mixture, self.power)]
+
+    @cached_property
+    def _axes(self) -> tuple[Float32, Float32]:
+        return np.ascontiguousarray(self.basis_), -self.centre_ @ self.basis_
 
     @cached_property
     def _densities(self) -> tuple[Float32, Float32]:

@@ -5,14 +5,16 @@ from typing import Literal
 
 import numpy as np
 
+from textons._backends import operations, portable
 from textons._core.types import Float32, Float64, Positive, Size
 from textons._kernels.blocks import in_fours
-from textons._kernels.ridge_codes import ridge_code_sums
 from textons.encoders.base import AtomEncoder, check_dims
 
 Histograms = Literal["both", "coefficient", "residual"]
+_ROWS = {"both": slice(2), "coefficient": slice(1), "residual": slice(1, 2)}
 
 
+@portable
 class TwoStageRidge(AtomEncoder):
     """Texton-encoding induced statistical features (Xie 2012).
 
@@ -28,15 +30,13 @@ class TwoStageRidge(AtomEncoder):
 
     @property
     def sizes(self) -> dict[str, int]:
-        names = ("coefficient", "residual")
-        return {name: len(self.atoms_) for name in names if self.histograms in ("both", name)}
+        return dict.fromkeys(("coefficient", "residual")[_ROWS[self.histograms]], len(self.atoms_))
 
     def accumulate(self, values: Float32) -> Float64:
         check_dims(values, self.atoms_.shape[1])
-        planes = np.ascontiguousarray(values.T, np.float32)
         n_kept = min(self.n_kept, len(self.atoms_))
-        sums = ridge_code_sums(planes, self.atoms_, self._projector, n_kept, float(self.penalty))
-        return sums[[name in self.sizes for name in ("coefficient", "residual")]]
+        sums = operations.ridge_sums(values, self.atoms_, self._projector, n_kept, self.penalty)
+        return sums[_ROWS[self.histograms]]
 
     @cached_property
     def _projector(self) -> Float32:

@@ -1,11 +1,11 @@
 """What a feature extractor is, and how several are joined."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
 
-from textons._backends import Backend
+from textons._backends import CPU, Backend, is_portable, portable
 from textons._core.blocks import Block, Features
 from textons._core.errors import ImageError
 from textons._core.stage import Stage, fitted
@@ -58,16 +58,29 @@ class Extractor(Stage):
     def extract_batch(
         cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
     ) -> list[list[Features] | ImageError]:
-        """Each picture's `extract_each`, or its error, on the backend where that is possible."""
+        """Each picture's `extract_each`, or its error; on the backend if the stages can use it."""
+        if backend is not CPU and is_portable(fits[0]):
+            return cls._extract_on_device(fits, pictures, backend)
         found: list[list[Features] | ImageError] = []
         for picture in pictures:
             try:
-                found.append(cls.extract_each(fits, picture))
+                alone = len(fits) == 1
+                found.append(
+                    [fits[0].extract(picture)] if alone else cls.extract_each(fits, picture)
+                )
             except ImageError as error:
                 found.append(error)
         return found
 
+    @classmethod
+    def _extract_on_device(
+        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
+    ) -> list[list[Features] | ImageError]:
+        """What `extract_batch` does for a class that is `portable`."""
+        raise NotImplementedError
 
+
+@portable
 class Combined(Extractor):
     """The blocks of several extractors. A part with one view is repeated for the others' views."""
 
@@ -96,13 +109,32 @@ class Combined(Extractor):
 
     @classmethod
     def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        by_part = [
-            parts[0].extract_each(parts, picture)
-            for parts in zip(*(fit.parts_ for fit in fits), strict=True)
+        return _joined([parts[0].extract_each(parts, picture) for parts in _fits_by_part(fits)])
+
+    @classmethod
+    def _extract_on_device(
+        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
+    ) -> list[list[Features] | ImageError]:
+        found = [parts[0].extract_batch(parts, pictures, backend) for parts in _fits_by_part(fits)]
+        results: list[list[Features] | ImageError] = []
+        for by_part in zip(*found, strict=True):
+            errors = [part for part in by_part if isinstance(part, ImageError)]
+            results.append(errors[0] if errors else _joined(by_part))
+        return results
+
+
+def _fits_by_part(fits: Sequence[Combined]) -> Iterator[tuple[Extractor, ...]]:
+    return zip(*(fit.parts_ for fit in fits), strict=True)
+
+
+def _joined(by_part: Sequence[list[Features]]) -> list[Features]:
+    """Each fit's blocks from all the parts, with equally many views."""
+    joined = [[rows for part in parts for rows in part] for parts in zip(*by_part, strict=True)]
+    views = max(len(rows) for rows in joined[0])
+    return [
+        [
+            rows if len(rows) == views else np.broadcast_to(rows, (views, rows.shape[1]))
+            for rows in features
         ]
-        joined = [[rows for part in parts for rows in part] for parts in zip(*by_part, strict=True)]
-        views = max(len(rows) for rows in joined[0])
-        return [
-            [np.broadcast_to(rows, (views, rows.shape[1])) for rows in features]
-            for features in joined
-        ]
+        for features in joined
+    ]

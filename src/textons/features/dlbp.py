@@ -7,13 +7,13 @@ from typing import Annotated, ClassVar, Self, TypeAlias
 import numpy as np
 from msgspec import Meta
 
+from textons._backends.convolution import FilterBank
 from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
 from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Int64
 from textons.classifiers.distances import ChiSquare
-from textons.descriptors.convolution import FilterBank
 from textons.descriptors.patterns import MOST_CODE_POINTS, Ring
 from textons.features.base import Extractor
 from textons.features.counting import PIXELS_AT_ONCE, as_histogram, counted, grey_region

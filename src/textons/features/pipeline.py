@@ -1,23 +1,28 @@
 """The texton pipeline: descriptors, a dictionary and an encoder, over one or more scales."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from math import ceil
 from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
+from textons._backends import CPU, Backend, is_portable, operations, portable
 from textons._core.blocks import Block, Features
 from textons._core.errors import DataError, ImageError
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
-from textons._core.types import Count, Float32, Int64, NonNegative, Size
+from textons._core.types import Count, Float32, Float64, Int64, NonNegative, Size
 from textons.classifiers.base import group_rows
 from textons.classifiers.distances import ChiSquare, SquaredEuclidean
 from textons.descriptors.base import Descriptor
 from textons.dictionaries.base import Dictionary
 from textons.encoders.base import Encoder
 from textons.features.base import Extractor
-from textons.features.views import Region, scaled_view, standardised, tiles
+from textons.features.described_view import View
+from textons.features.stacking import extract_in_stacks
+from textons.features.views import Region, scaled_view, standardised
 from textons.io.picture import ImageSource, Picture, open_picture
 
 Scales = Annotated[tuple[Annotated[float, Meta(ge=1 / 64, le=4)], ...], Meta(min_length=1)]
@@ -38,6 +43,7 @@ class Channel(Stage):
     raised_weights: tuple[NonNegative, ...] = ()
 
 
+@portable
 class TextonPipeline(Extractor):
     """Encodes each channel's descriptors, tile by tile, in one view for each of `scales`.
 
@@ -66,7 +72,7 @@ class TextonPipeline(Extractor):
 
     @property
     def minimum_side(self) -> int:
-        return 1 if self.pad else int(np.ceil((2 * self._margin + 1) / max(self.scales)))
+        return 1 if self.pad else ceil((2 * self._margin + 1) / max(self.scales))
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -118,21 +124,26 @@ class TextonPipeline(Extractor):
     @classmethod
     def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
         first = fits[0]
-        rows: list[list[list[Float32]]] = [[] for _ in fits]
+        # For each fit, each view's vectors.
+        found: list[list[list[Float32]]] = [[] for _ in fits]
         for view in first._views(picture):
-            vectors: list[list[Float32]] = [[] for _ in fits]
-            stride = first._stride(view)
+            stride = first._stride(view.area)
+            for views in found:
+                views.append([])
             for index, descriptor in enumerate(first.descriptors_):
                 encoders = [fit.encoders_[index] for fit in fits]
-                sums = [np.zeros(())] * len(fits)
-                for values in first._describe(view, descriptor, stride):
-                    parts = zip(sums, encoders, strict=True)
-                    sums = [total + encoder.accumulate(values) for total, encoder in parts]
-                for found, encoder, total in zip(vectors, encoders, sums, strict=True):
-                    found += encoder.finish(total)
-            for found_rows, found in zip(rows, vectors, strict=True):
-                found_rows.append(found)
-        return [[np.array(block) for block in zip(*views, strict=True)] for views in rows]
+                totals = _pooled(view, descriptor, stride, encoders)
+                for views, encoder, total in zip(found, encoders, totals, strict=True):
+                    views[-1] += encoder.finish(total)
+        return [[operations.stacked(*rows) for rows in zip(*views, strict=True)] for views in found]
+
+    @classmethod
+    def _extract_on_device(
+        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
+    ) -> list[list[Features] | ImageError]:
+        if not all(map(is_portable, [*fits[0].descriptors_, *fits[0].encoders_])):
+            return cls.extract_batch(fits, pictures, CPU)
+        return extract_in_stacks(fits, pictures, backend, fits[0]._working_bytes)
 
     def check_state(self) -> None:
         if not 0 < len(self.channels) == len(self.descriptors_) == len(self.encoders_):
@@ -146,59 +157,49 @@ class TextonPipeline(Extractor):
     def _per_class(self) -> bool:
         return any(channel.dictionary.per_class for channel in self.channels)
 
-    def _views(self, picture: Picture) -> Iterator[dict[bool, list[Region]]]:
-        """Each usable scale's regions, keyed by whether they are in colour."""
+    def _views(self, picture: Picture) -> Iterator[View]:
+        """The picture at each usable scale."""
         picture.require_side(self.minimum_side)
+        margin, found = self._margin, False
+        whole = Region(picture.pixels, picture.mask)
         kinds = {descriptor.takes_colour for descriptor in self.descriptors_}
-        found = False
+        sources = {colour: whole if colour else whole.converted(colour) for colour in kinds}
         for scale in self.scales:
-            view = {colour: self._regions(picture, scale, colour) for colour in kinds}
-            if all(view.values()) and (scale >= 1 or self._area(view) >= self.min_points):
+            regions = {kind: self._regions(sources[kind], scale, margin, kind) for kind in kinds}
+            view = View(regions, margin, self.pad)
+            if view.area >= (1 if scale >= 1 else self.min_points):
                 found = True
                 yield view
         if not found:
             raise ImageError(
-                f"{picture.name}: the mask is too thin, or lies within {self._margin} pixels of "
+                f"{picture.name}: the mask is too thin, or lies within {margin} pixels of "
                 "the edge, where this method describes nothing"
             )
 
-    def _regions(self, picture: Picture, scale: float, colour: bool) -> list[Region]:
-        whole = Region(picture.pixels if colour else picture.grey, picture.mask)
-        margin = self._margin
+    def _regions(self, whole: Region, scale: float, margin: int, colour: bool) -> list[Region]:
         regions = scaled_view(whole, scale, margin, self.max_pixels)
         regions = [region for region in regions if region.inner_area(0 if self.pad else margin)]
         if colour:
             regions = [region.converted(colour) for region in regions]
         elif regions:
             regions = standardised(regions)
-        return regions
+        return [region.padded(margin) for region in regions] if self.pad else regions
 
-    def _stride(self, view: dict[bool, list[Region]], points: float | None = None) -> int:
+    def _stride(self, area: float, points: float | None = None) -> int:
         points = points or self.max_points
-        if points is None:
-            return self.stride
-        return max(self.stride, round((self._area(view) / points) ** 0.5))
+        return max(self.stride, round((area / points) ** 0.5)) if points else self.stride
 
-    def _area(self, view: dict[bool, list[Region]]) -> int:
-        margin = 0 if self.pad else self._margin
-        return sum(region.inner_area(margin) for region in next(iter(view.values())))
-
-    def _describe(
-        self, view: dict[bool, list[Region]], descriptor: Descriptor, stride: int
-    ) -> Iterator[Float32]:
-        """The descriptors centred inside the mask, a tile at a time."""
-        found = False
-        for region in view[descriptor.takes_colour]:
-            whole = region.padded(descriptor.margin) if self.pad else region
-            for tile in tiles(whole, descriptor.margin, stride, descriptor.tile_points):
-                values, positions = descriptor.describe(tile.pixels, stride)
-                if tile.mask is not None:
-                    values = values[tile.mask[positions[:, 0], positions[:, 1]]]
-                found |= len(values) > 0
-                yield values
-        if not found and stride > 1:
-            # A thin mask can lie between the rows of the grid.
-            yield from self._describe(view, descriptor, 1)
+    def _working_bytes(self, picture: Picture) -> int:
+        """A generous guess at the device memory that one picture of this size takes."""
+        rows, columns = (
+            side * max(self.scales) + 2 * self._margin for side in picture.pixels.shape[:2]
+        )
+        area = min(rows * columns, self.max_pixels or np.inf)
+        points = min(area / self._stride(area) ** 2, Descriptor.tile_points or np.inf)
+        # The picture; a view's orientation maps or filter responses; a tile's patches.
+        return int(
+            2 * picture.pixels.nbytes + 256 * area + 16 * points * (2 * self._margin + 1) ** 2
+        )
 
     def _quotas(self, codes: Int64, rng: np.random.Generator) -> dict[int, float]:
         """How many descriptors to draw from which images, equally for every class."""
@@ -215,14 +216,31 @@ class TextonPipeline(Extractor):
     def _sample(self, picture: Picture, quota: float, rng: np.random.Generator) -> list[Float32]:
         """About `quota` descriptors for each channel, equally from every view."""
         views = list(self._views(picture))
+        share = quota / len(views)
         drawn: list[list[Float32]] = [[] for _ in self.channels]
-        for view in views:
-            share = quota / len(views)
-            stride = self._stride(view, 4 * share)
-            chance = share * stride**2 / self._area(view)
+        # Each view, with what its descriptors share, is let go when it is done.
+        while views:
+            view = views.pop(0)
+            stride = self._stride(view.area, 4 * share)
+            chance = share * stride**2 / view.area
             for parts, descriptor in zip(drawn, self.descriptors_, strict=True):
-                for values in self._describe(view, descriptor, stride):
+                for values in view.describe(descriptor, stride, lambda values: values):
                     # Descriptors that choose their own points have few enough.
                     count = np.ceil(chance * len(values)) if descriptor.tile_points else share + 1
                     parts.append(values[np.sort(rng.permutation(len(values))[: int(count)])])
         return [np.concatenate(parts) for parts in drawn]
+
+
+def _pooled(
+    view: View, descriptor: Descriptor, stride: int, encoders: list[Encoder]
+) -> list[Float64]:
+    """Each encoder's sums over a view's tiles."""
+    tiles = view.describe(descriptor, stride, partial(_accumulated, encoders))
+    totals = next(tiles)
+    for sums in tiles:
+        totals = [total + part for total, part in zip(totals, sums, strict=True)]
+    return totals
+
+
+def _accumulated(encoders: list[Encoder], values: Float32) -> list[Float64]:
+    return [operations.as_sums(encoder.accumulate(values)) for encoder in encoders]

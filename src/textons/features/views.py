@@ -1,16 +1,23 @@
 """A picture at one scale, standardised and cut into tiles."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import pairwise, product
+from math import ceil
+from operator import add
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from textons._backends import operations
 from textons._core.types import Bools, Float32
+from textons.descriptors.base import Window
 
 # A view that is too large is sampled in about this many squares.
 _SQUARES = 9
+# However far apart its points are, a tile has about this many pixels at most.
+_TILE_PIXELS = 2**20
 
 
 class Region(NamedTuple):
@@ -28,18 +35,21 @@ class Region(NamedTuple):
         """The region in RGB if `colour`, and otherwise in grey."""
         if colour == (self.pixels.ndim == 3):
             return self
-        conversion = cv2.COLOR_GRAY2RGB if colour else cv2.COLOR_RGB2GRAY
-        return Region(np.asarray(cv2.cvtColor(self.pixels, conversion), np.float32), self.mask)
+        return Region(operations.converted(self.pixels), self.mask)
 
     def padded(self, margin: int) -> "Region":
         """The region inside a mirrored border, which does not count."""
-        pixels = cv2.copyMakeBorder(self.pixels, margin, margin, margin, margin, cv2.BORDER_REFLECT)
         mask = None if self.mask is None else np.pad(self.mask, margin)
-        return Region(np.asarray(pixels, np.float32), mask)
+        return Region(operations.mirrored(self.pixels, margin), mask)
+
+    def value_range(self) -> tuple[float, float]:
+        """Black and white: 0 and 1, unless the values of a float image lie further out."""
+        return min(float(self.pixels.min()), 0), max(float(self.pixels.max()), 1)
 
     def inner_area(self, margin: int) -> int:
         """How many counted pixels are at least `margin` from the edge."""
-        rows, columns = (max(side - 2 * margin, 0) for side in self.pixels.shape[:2])
+        height, width = self.pixels.shape[:2]
+        rows, columns = max(height - 2 * margin, 0), max(width - 2 * margin, 0)
         if self.mask is None:
             return rows * columns
         return int(np.count_nonzero(self.mask[margin : margin + rows, margin : margin + columns]))
@@ -61,7 +71,7 @@ def scaled_view(whole: Region, scale: float, margin: int, max_pixels: int | None
 
     With a mask, only the rectangle around it is used.
     """
-    whole = around_mask(whole, int(np.ceil((margin + (scale != 1)) / scale)))
+    whole = around_mask(whole, ceil((margin + (scale != 1)) / scale))
     rows, columns = whole.pixels.shape[:2]
     if max_pixels is None or rows * columns * scale**2 <= max_pixels:
         return [_resampled(whole, scale)]
@@ -71,49 +81,40 @@ def scaled_view(whole: Region, scale: float, margin: int, max_pixels: int | None
 
 def standardised(view: list[Region]) -> list[Region]:
     """Grey regions at mean 0 and deviation 1 over all their counted pixels; zeros if constant."""
-    areas = np.array([region.inner_area(0) for region in view])
-    means, deviations = np.reshape(
-        [
-            cv2.meanStdDev(pixels, mask=None if mask is None else mask.view(np.uint8))
-            for pixels, mask in view
-        ],
-        (-1, 2),
-    ).T
-    mean = float(areas @ means / areas.sum())
-    deviation = float(areas @ (deviations**2 + (means - mean) ** 2) / areas.sum()) ** 0.5
-    # Resampling a constant leaves rounding noise, which is not texture.
-    gain = 1 / deviation if deviation > 1e-6 * abs(mean) else 0.0
-    return [Region((pixels - mean) * gain, mask) for pixels, mask in view]
+    sums = reduce(add, (operations.moments(*region) for region in view))
+    return [Region(operations.standardised(pixels, sums), mask) for pixels, mask in view]
 
 
 def tiles(region: Region, margin: int, stride: int, most_points: int | None) -> Iterator[Region]:
     """Overlapping tiles whose grids, inside `margin`, together make up the region's."""
+    return (region.crop(*window) for window in windows(region, margin, stride, most_points))
+
+
+def windows(
+    region: Region, margin: int, stride: int, most_points: int | None, border: int = 0
+) -> list[Window]:
+    """Where the `tiles` lie, if the region's outermost `border` is left out."""
+    height, width = region.pixels.shape[:2]
     if most_points is None:
-        yield region
-        return
-    rows, columns = (-(-(side - 2 * margin) // stride) for side in region.pixels.shape[:2])
-    across = -(-columns // max(int(most_points**0.5), min(most_points // rows, 256)))
-    down = -(-rows // max(most_points // -(-columns // across), 1))
-    for (top, bottom), (left, right) in product(
-        pairwise(np.arange(down + 1) * rows // down),
-        pairwise(np.arange(across + 1) * columns // across),
-    ):
-        tile = region.crop(
-            slice(top * stride, (bottom - 1) * stride + 2 * margin + 1),
-            slice(left * stride, (right - 1) * stride + 2 * margin + 1),
-        )
-        if tile.inner_area(margin):
-            yield tile
+        return [(slice(border, height - border), slice(border, width - border))]
+    most_points = min(most_points, max(_TILE_PIXELS // stride**2, 1))
+    rows, columns = (ceil((side - 2 * (margin + border)) / stride) for side in (height, width))
+    across = ceil(columns / max(int(most_points**0.5), min(most_points // rows, 256)))
+    down = ceil(rows / max(most_points // ceil(columns / across), 1))
+
+    def runs(points: int, count: int) -> list[slice]:
+        starts = [border + part * points // count * stride for part in range(count + 1)]
+        return [slice(start, end - stride + 2 * margin + 1) for start, end in pairwise(starts)]
+
+    found = product(runs(rows, down), runs(columns, across))
+    return [at for at in found if region.mask is None or region.crop(*at).inner_area(margin)]
 
 
 def _resampled(region: Region, scale: float) -> Region:
     if scale == 1:
         return region
     rows, columns = (max(round(side * scale), 1) for side in region.pixels.shape[:2])
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    pixels = np.asarray(
-        cv2.resize(region.pixels, (columns, rows), interpolation=method), np.float32
-    )
+    pixels = operations.resized(region.pixels, (rows, columns), scale > 1)
     if region.mask is None:
         return Region(pixels, None)
     mask = region.mask.view(np.uint8)

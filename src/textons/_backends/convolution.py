@@ -15,10 +15,11 @@ class FilterBank:
     """Square filters `(n, side, side)`: complex, or real and then applied two at a time."""
 
     def __init__(self, filters: NDArray[Any]) -> None:
+        self.filters = filters
         if not np.iscomplexobj(filters):
             even = np.pad(filters, ((0, len(filters) % 2), (0, 0), (0, 0)))
             filters = even[::2] + 1j * even[1::2]
-        self._filters = filters
+        self._complex = filters
         self._spectra = lru_cache(maxsize=6)(self._transform)
 
     def responses(self, tile: Float32) -> Iterator[Float32]:
@@ -27,7 +28,7 @@ class FilterBank:
         The valid region starts at the origin, and the rest is to be ignored. Each array is
         overwritten by the next.
         """
-        shape = _transform_size(tile.shape[0]), _transform_size(tile.shape[1])
+        shape = transform_shape(tile.shape)
         padded = np.zeros(shape, np.float32)
         padded[: tile.shape[0], : tile.shape[1]] = tile
         image = cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
@@ -38,9 +39,9 @@ class FilterBank:
             yield response
 
     def _transform(self, shape: tuple[int, int]) -> list[NDArray[np.complex64]]:
-        side = self._filters.shape[1]
+        side = self._complex.shape[1]
         spectra = []
-        for taps in self._filters:
+        for taps in self._complex:
             padded = np.zeros((*shape, 1), np.complex64)
             padded[:side, :side, 0] = taps / (shape[0] * shape[1])
             shifted = np.roll(padded, (1 - side, 1 - side), axis=(0, 1))
@@ -48,6 +49,7 @@ class FilterBank:
         return spectra
 
 
-def _transform_size(length: int) -> int:
-    # Few, fast sizes, so that images of many sizes share the cached spectra.
-    return 8 * cv2.getOptimalDFTSize(-(-length // 8))
+def transform_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """What to pad a tile to: few, fast sizes, so that images of many share spectra and plans."""
+    rows, columns = (8 * cv2.getOptimalDFTSize(-(-side // 8)) for side in shape)
+    return rows, columns

@@ -1,0 +1,59 @@
+"""A picture at one scale, described tile by tile."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from textons._core.parallel import stream
+from textons._core.types import Float32
+from textons.descriptors.base import Descriptor, Window
+from textons.features.views import Region, windows
+
+Result = TypeVar("Result")
+
+# Fewer points take less time than starting threads saves.
+_LEAST_SPREAD_POINTS = 2**16
+
+
+class View:
+    """Regions that are ready for descriptors of at most `margin`, keyed by being in colour.
+
+    If `padded`, each has a mirrored border of that width.
+    """
+
+    def __init__(self, regions: dict[bool, list[Region]], margin: int, padded: bool) -> None:
+        self._regions, self._margin, self._padded = regions, margin, padded
+        self._shared: dict[int, dict[Hashable, Any]] = {}
+        #: How many pixels every descriptor could describe.
+        self.area = sum(region.inner_area(margin) for region in next(iter(regions.values())))
+
+    def describe(
+        self, descriptor: Descriptor, stride: int, use: Callable[[Float32], Result]
+    ) -> Iterator[Result]:
+        """Yield what `use` makes of each tile's descriptors that are centred inside the mask."""
+        margin = descriptor.margin
+        border = self._margin - margin if self._padded else 0
+        tiles = [
+            (region, window)
+            for region in self._regions[descriptor.takes_colour]
+            for window in windows(region, margin, stride, descriptor.tile_points, border)
+        ]
+
+        def describe_tile(tile: tuple[Region, Window]) -> tuple[int, Result]:
+            region, window = tile
+            shared = self._shared.setdefault(id(region), {})
+            values, positions = descriptor.describe_window(region.pixels, window, stride, shared)
+            if region.mask is not None:
+                values = values[np.flatnonzero(region.mask[window][tuple(positions.T)])]
+            return len(values), use(values)
+
+        found = 0
+        # The tiles of a large picture share the cores, unless other pictures already do.
+        many = self.area > _LEAST_SPREAD_POINTS * stride**2
+        for count, result in (stream if many else map)(describe_tile, tiles):
+            found += count
+            yield result
+        if not found and stride > 1:
+            # A thin mask can lie between the rows of the grid.
+            yield from self.describe(descriptor, 1, use)

@@ -1,0 +1,58 @@
+"""Pictures that are alike go through an extractor together, as one stack on a device."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from textons._backends import CPU, Backend
+from textons._core.blocks import Features
+from textons._core.errors import ImageError
+from textons._core.parallel import running
+from textons.features.base import Extractor
+from textons.io.picture import Picture
+
+
+def extract_in_stacks(
+    fits: Sequence[Extractor],
+    pictures: Sequence[Picture],
+    backend: Backend,
+    working_bytes: Callable[[Picture], int],
+) -> list[list[Features] | ImageError]:
+    """`extract_batch` for fits whose `extract_each` is written wholly in backend operations."""
+    found: dict[int, list[Features] | ImageError] = {}
+    for numbers in _stacks(pictures, lambda picture: backend.memory // working_bytes(picture)):
+        alike = [pictures[number] for number in numbers]
+        try:
+            found.update(zip(numbers, _extract_stack(fits, alike, backend), strict=True))
+        except ImageError:
+            # All of them are too small or too thinly masked. Each gets an error in its own name.
+            found.update(zip(numbers, fits[0].extract_batch(fits, alike, CPU), strict=True))
+    return [found[number] for number in range(len(pictures))]
+
+
+def _stacks(pictures: Sequence[Picture], room: Callable[[Picture], int]) -> Iterator[list[int]]:
+    """Pictures with one shape and mask, which have the same views and tiles, as many as fit."""
+    groups: dict[Hashable, list[int]] = defaultdict(list)
+    for number, picture in enumerate(pictures):
+        mask = None if picture.mask is None else picture.mask.tobytes()
+        groups[picture.pixels.shape, mask].append(number)
+    for numbers in groups.values():
+        count = -(-len(numbers) // max(room(pictures[numbers[0]]), 1))
+        yield from (part.tolist() for part in np.array_split(numbers, count))
+
+
+def _extract_stack(
+    fits: Sequence[Extractor], pictures: list[Picture], backend: Backend
+) -> list[list[Features]]:
+    with backend.session() as device, running(jobs=1):
+        stack = replace(pictures[0], pixels=device.upload([each.pixels for each in pictures]))
+        by_fit = [
+            list(map(device.download, blocks)) for blocks in fits[0].extract_each(fits, stack)
+        ]
+    # Copies free the page-locked memory of the transfer.
+    return [
+        [[block[number].copy() for block in blocks] for blocks in by_fit]
+        for number in range(len(pictures))
+    ]
