@@ -1,6 +1,7 @@
 """The base of everything that has parameters, learns arrays and is saved in a model file."""
 
 import dataclasses
+import reprlib
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from types import NoneType, UnionType
@@ -17,6 +18,7 @@ from typing import (
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
 from textons._core.errors import ParameterError
@@ -92,8 +94,7 @@ hints: Callable[[Any], dict[str, Any]] = cache(partial(get_type_hints, include_e
 def conform(name: str, value: Any, hint: Any, *, parse: bool = False) -> Any:
     """Return `value` as the annotated type, or raise `ParameterError`. `parse` accepts text."""
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin is np.ndarray:
-        (wanted,) = get_args(arguments[1])
+    if wanted := _scalar_type(hint):
         if isinstance(value, np.ndarray) and value.dtype == wanted:
             return value
     elif isinstance(hint, type) and issubclass(hint, Stage):
@@ -105,7 +106,7 @@ def conform(name: str, value: Any, hint: Any, *, parse: bool = False) -> Any:
             plain = msgspec.to_builtins(value, enc_hook=lambda number: number.tolist())
             return msgspec.convert(plain, hint, strict=not parse)
         except (msgspec.ValidationError, AttributeError) as error:
-            raise ParameterError(f"{name} cannot be {value!r}: {error}") from None
+            raise ParameterError(f"{name} cannot be {reprlib.repr(value)}: {error}") from None
     elif origin in (Union, UnionType):
         is_object = isinstance(value, Stage | np.ndarray)
         if value is None and NoneType in arguments:
@@ -122,8 +123,16 @@ def conform(name: str, value: Any, hint: Any, *, parse: bool = False) -> Any:
     raise ParameterError(f"{name} cannot be a {type(value).__name__}")
 
 
+def _scalar_type(hint: Any) -> Any:
+    """What an array annotation holds, or None for any other annotation."""
+    # Before NumPy 2.5, NDArray[T] expands to ndarray[shape, dtype[T]].
+    if get_origin(hint) is np.ndarray:
+        return get_args(get_args(hint)[1])[0]
+    return get_args(hint)[0] if get_origin(hint) is NDArray else None
+
+
 def _holds_objects(hint: Any) -> bool:
     """Whether an annotation mentions arrays or stages, which msgspec does not know."""
-    if get_origin(hint) is np.ndarray or (isinstance(hint, type) and issubclass(hint, Stage)):
+    if _scalar_type(hint) or (isinstance(hint, type) and issubclass(hint, Stage)):
         return True
     return any(map(_holds_objects, get_args(hint)))
