@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from textons._core.types import Float32, Float64
+from textons._core.types import Float32
+from textons._kernels.regions import adapt_once
 from textons.descriptors.scale_space import Ellipses, ScaleSpace
 
 #: The scale of the derivatives in a second-moment matrix, as a share of its window's.
@@ -12,11 +13,7 @@ DERIVATIVE_SCALE = 0.7
 
 _RADIUS, _WIDTH = 4.0, 17
 _WINDOW_RADIUS = 2.5
-_ISOTROPIC = 0.95
 _ITERATIONS = 10
-_LARGEST_AXIS_RATIO = 6.0
-# Keeps the matrix of a flat patch or a straight edge invertible.
-_FLOOR = 1e-10
 
 
 def adapt_shapes(space: ScaleSpace, regions: Ellipses) -> Ellipses:
@@ -26,35 +23,14 @@ def adapt_shapes(space: ScaleSpace, regions: Ellipses) -> Ellipses:
     stops at an eigenvalue ratio above 0.95, or after ten steps. Centres and scales stay, and
     regions whose axis ratio passes 6 are dropped.
     """
-    regions = regions._replace(shapes=regions.shapes.copy())
+    regions = regions._replace(shapes=np.array(regions.shapes, np.float64, order="C"))
     active, kept = np.arange(len(regions.scales)), np.ones(len(regions.scales), bool)
     for _ in range(_ITERATIONS):
         if not len(active):
             break
-        moments = second_moments(space, regions.take(active))
-        (a, b), (_, c) = moments.transpose(1, 2, 0)
-        # With determinant 1, the eigenvalue ratio r satisfies trace = √r + 1/√r.
-        unsettled = a + c > _ISOTROPIC**0.5 + _ISOTROPIC**-0.5
-        inverse_roots = np.array([[c + 1, -b], [-b, a + 1]]) / np.sqrt(a + c + 2)
-        active = active[unsettled]
-        regions.shapes[active] @= inverse_roots.transpose(2, 0, 1)[unsettled]
-        stretch = (regions.shapes[active] ** 2).sum(axis=(1, 2))
-        kept[active] = stretch <= _LARGEST_AXIS_RATIO + 1 / _LARGEST_AXIS_RATIO
-        active = active[kept[active]]
+        patches = space.patches(regions.take(active), _RADIUS, _WIDTH).reshape(-1, _WIDTH**2)
+        active = adapt_once(patches @ _weighted_derivatives(), regions.shapes, active, kept)
     return regions.take(kept)
-
-
-def second_moments(space: ScaleSpace, regions: Ellipses) -> Float64:
-    """`(n, 2, 2)` sums of ∇I·∇Iᵀ under each frame's unit Gaussian, scaled to determinant 1."""
-    patches = space.patches(regions, _RADIUS, _WIDTH).reshape(-1, _WIDTH**2)
-    down, right = patches @ _weighted_derivatives()
-    a, b, c = (
-        np.einsum("ij,ij->i", first, second).astype(np.float64)
-        for first, second in ((down, down), (down, right), (right, right))
-    )
-    floor = _FLOOR + 1e-5 * (a + c)
-    a, c = a + floor, c + floor
-    return np.asarray((np.array([[a, b], [b, c]]) / np.sqrt(a * c - b * b)).transpose(2, 0, 1))
 
 
 @cache

@@ -2,13 +2,13 @@
 
 from typing import Annotated, ClassVar
 
-import cv2
 import numpy as np
 from msgspec import Meta
 
 from textons._core.errors import ImageError
 from textons._core.stage import Stage
 from textons._core.types import Bools, Count, Float32, Float64
+from textons._kernels.regions import cornerness, gradient_products, scale_peaks
 from textons.descriptors.affine import DERIVATIVE_SCALE, adapt_shapes
 from textons.descriptors.scale_space import Ellipses, Octave, ScaleSpace, gaussian
 
@@ -16,22 +16,21 @@ FirstScale = Annotated[float, Meta(ge=0.7, le=64)]
 ScaleCount = Annotated[int, Meta(ge=1, le=24)]
 
 _SCALE_STEP = 2 ** (1 / 3)
-# In a standardised image, a Laplacian below this is rounding noise.
-_FAINTEST = 1e-3
 # Nearer to the edge than this many scales, a peak may come from the mirrored border.
 _BORDER = 1.5
 _GRID_POINTS = 64
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Detector(Stage):
     """Finds regions of a standardised image at the scales `first_scale`·2^(k/3), k < `n_scales`.
 
     The `max_regions` strongest are kept and, if `affine`, adapted into ellipses. Where there are
-    none, a regular grid at the first scale stands in. A subclass gives `name` and `peaks`.
+    none, a regular grid at the first scale stands in. A subclass gives `name` and `strength`.
     """
 
     name: ClassVar[str]
+    #: How many samples around a region the Laplacian must be weaker at the neighbouring scales.
+    reach: ClassVar[int] = 0
 
     affine: bool = False
     first_scale: FirstScale = 1.0
@@ -56,13 +55,8 @@ class Detector(Stage):
         centres = regular_grid(np.ones(space.shape, bool) if mask is None else mask)
         return Ellipses.circles(centres, np.full(len(centres), self.first_scale))
 
-    def peaks(
-        self, octave: Octave, scale: float, laplacians: list[Float32]
-    ) -> tuple[Float32, Bools]:
-        """A strength for each sample, and where it marks a region.
-
-        `laplacians` are those one step finer, at this scale and one step coarser.
-        """
+    def strength(self, space: ScaleSpace, octave: Octave, scale: float) -> Float32:
+        """A value for each sample of the octave, whose positive maxima mark regions."""
         raise NotImplementedError
 
     def _at_scale(self, space: ScaleSpace, scale: float) -> Float64:
@@ -71,28 +65,21 @@ class Detector(Stage):
         border = int(np.ceil(_BORDER * scale / octave.step - 1e-6))
         if min(octave.pixels.shape) <= 2 * border:
             return np.empty((0, 4))
-        laplacians = [space.laplacian(octave, scale * _SCALE_STEP**step) for step in (-1, 0, 1)]
-        strength, found = self.peaks(octave, scale, laplacians)
-        inner = (found & (laplacians[1] > _FAINTEST))[border:-border, border:-border]
-        rows, columns = np.add(np.divmod(np.flatnonzero(inner), inner.shape[1]), border)
-        peak = strength[rows, columns]
-        down = parabola_peak(strength[rows - 1, columns], peak, strength[rows + 1, columns])
-        right = parabola_peak(strength[rows, columns - 1], peak, strength[rows, columns + 1])
-        centres = np.column_stack([rows + down, columns + right]) * octave.step + octave.origin
-        steps = parabola_peak(*(laplacian[rows, columns] for laplacian in laplacians))
-        return np.column_stack([centres, scale * _SCALE_STEP**steps, peak])
+        finer, own, coarser = (space.laplacian(octave, scale * _SCALE_STEP**k) for k in (-1, 0, 1))
+        strength = self.strength(space, octave, scale)
+        peaks = scale_peaks(strength, finer, own, coarser, border, self.reach)
+        centres = peaks[:, :2] * octave.step + octave.origin
+        return np.column_stack([centres, scale * _SCALE_STEP ** peaks[:, 2], peaks[:, 3]])
 
 
 class LaplacianBlobs(Detector):
     """Maxima of |σ²∇²I| over position and scale."""
 
     name: ClassVar[str] = "laplacian"
+    reach: ClassVar[int] = 1
 
-    def peaks(
-        self, octave: Octave, scale: float, laplacians: list[Float32]
-    ) -> tuple[Float32, Bools]:
-        finer, own, coarser = laplacians
-        return own, own >= cv2.dilate(np.maximum(np.maximum(finer, coarser), own), _NEIGHBOURS)
+    def strength(self, space: ScaleSpace, octave: Octave, scale: float) -> Float32:
+        return space.laplacian(octave, scale)
 
 
 class HarrisCorners(Detector):
@@ -103,21 +90,9 @@ class HarrisCorners(Detector):
 
     name: ClassVar[str] = "harris"
 
-    def peaks(
-        self, octave: Octave, scale: float, laplacians: list[Float32]
-    ) -> tuple[Float32, Bools]:
+    def strength(self, space: ScaleSpace, octave: Octave, scale: float) -> Float32:
         smooth, sigma = octave.smoothed(DERIVATIVE_SCALE * scale), scale / octave.step
-        down, right = (
-            np.asarray(
-                cv2.Sobel(smooth, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=sigma / 2), np.float32
-            )
-            for dx in (0, 1)
-        )
-        a, b, c = (gaussian(product, sigma) for product in (down**2, down * right, right**2))
-        strength = a * c - b * b - np.float32(0.04) * (a + c) ** 2
-        finer, own, coarser = laplacians
-        corners = (strength > 0) & (strength >= cv2.dilate(strength, _NEIGHBOURS))
-        return strength, corners & (own >= np.maximum(finer, coarser))
+        return cornerness(gaussian(gradient_products(smooth, sigma), sigma))
 
 
 def regular_grid(inside: Bools) -> Float64:
@@ -126,9 +101,3 @@ def regular_grid(inside: Bools) -> Float64:
     points = np.argwhere(inside[step // 2 :: step, step // 2 :: step]) * step + step // 2
     # A thin mask can lie between the rows of the grid.
     return np.asarray(points if len(points) else np.argwhere(inside)[:: step**2], np.float64)
-
-
-def parabola_peak(before: Float32, peak: Float32, after: Float32) -> Float64:
-    """Where the parabola through three samples peaks, within half a step of the middle one."""
-    curvature = np.maximum((peak - before) + (peak - after), 1e-30)
-    return np.asarray((after - before) / (2 * curvature), np.float64)

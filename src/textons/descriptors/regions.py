@@ -11,9 +11,10 @@ from textons._core.errors import DataError
 from textons._core.stage import Stage
 from textons._core.types import Float32, Float64, Int32
 from textons._kernels.patch_histograms import gradient_histograms, spin_images
+from textons._kernels.regions import circular_peaks
 from textons._kernels.simd import LANES
 from textons.descriptors.base import Descriptor, Points
-from textons.descriptors.detectors import Detector, parabola_peak
+from textons.descriptors.detectors import Detector
 from textons.descriptors.scale_space import Ellipses, ScaleSpace
 
 PatchRadius = Annotated[float, Meta(ge=1, le=32)]
@@ -132,10 +133,7 @@ class RegionSIFT(RegionDescriptor):
         counts = gradient_histograms(patches, *self._window, _ORIENTATION_BINS)[:, 0]
         for _ in range(2):
             counts = 2 * counts + np.roll(counts, 1, axis=1) + np.roll(counts, -1, axis=1)
-        best = counts.argmax(axis=1)
-        around = (best + np.array([[-1], [0], [1]])) % _ORIENTATION_BINS
-        shift = parabola_peak(*counts[np.arange(len(best)), around])
-        return np.asarray((best + shift) * (2 * np.pi / _ORIENTATION_BINS))
+        return circular_peaks(counts) * (2 * np.pi / _ORIENTATION_BINS)
 
     def of_patches(self, patches: Float32) -> Float32:
         counts = gradient_histograms(_checked(patches, self.width), *self._cells, _ANGLES)

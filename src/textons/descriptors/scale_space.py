@@ -66,6 +66,7 @@ class ScaleSpace:
         self.shape = pixels.shape
         self._octaves = [Octave(np.ascontiguousarray(pixels, np.float32), np.zeros(2), 1, 0.0)]
         self._laplacians: dict[tuple[int, float], Float32] = {}
+        self._last_patches: dict[tuple[bytes, float, int], Float32] = {}
 
     def octave(self, index: int) -> Octave:
         """The image halved `index` times."""
@@ -87,14 +88,23 @@ class ScaleSpace:
         return self._laplacians[key]
 
     def patches(self, regions: Ellipses, radius: float, width: int) -> Float32:
-        """`(n, width, width)` bilinear samples of each frame, out to `radius` times its scale."""
+        """`(n, width, width)` bilinear samples of each frame, out to `radius` times its scale.
+
+        Descriptors often ask for the same patches in turn, and then get the same array.
+        """
         frames = np.empty((len(regions.scales), 2, 3))
         frames[..., :2] = regions.shapes * regions.scales[:, None, None]
         frames[..., 2] = regions.centres
         if not np.abs(frames).max(initial=0) < _FARTHEST or regions.scales.min(initial=1) <= 0:
             raise DataError("regions must be finite, with positive scales")
+        key = frames.tobytes(), radius, width
+        if key not in self._last_patches:
+            self._last_patches = {key: self._sampled(frames, regions.scales, radius, width)}
+        return self._last_patches[key]
+
+    def _sampled(self, frames: Float64, scales: Float64, radius: float, width: int) -> Float32:
         # Each is read from the coarsest octave whose blur is within the spacing of its samples.
-        spacings = regions.scales * (2 * radius / (width - 1))
+        spacings = scales * (2 * radius / (width - 1))
         levels = np.maximum(np.log2(2 * spacings / _HALVING_BLUR), 0).astype(np.int64)
         patches, grid = np.empty((len(levels), width * width), np.float32), _grid(radius, width)
         for level in set(levels.tolist()):

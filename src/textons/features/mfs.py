@@ -58,8 +58,7 @@ class MultifractalSpectrum(Extractor):
         region, inner = grey_region(picture, self.radius), slice(self.radius, -self.radius)
         if not region.inner_area(self.radius):
             raise mask_too_thin(picture)
-        # Black to white becomes 0 to 255. The values of a float image may widen that range.
-        low, high = min(float(region.pixels.min()), 0), max(float(region.pixels.max()), 1)
+        low, high = region.value_range()
         intensity = region.pixels - low
         intensity *= 255 / (high - low)
         spectra: list[Float32] = []
