@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from textons._backends.stack import Stack
 from textons._core.types import Float32
 
 # One thread at a time queues work, which bounds the memory and guards PyTorch's global settings.
@@ -24,13 +23,13 @@ class Session:
     def __init__(self, device: torch.device) -> None:
         self.device = device
 
-    def upload(self, arrays: Sequence[Float32]) -> Any:
-        """A `Stack` of arrays of one shape, which stands in for any one of them."""
-        return Stack(_sent(arrays, np.float32, self.device))
+    def upload(self, arrays: Sequence[Float32]) -> torch.Tensor:
+        """Arrays of one shape as one tensor on the device."""
+        return _sent(arrays, np.float32, self.device)
 
-    def download(self, stack: Any) -> Float32:
-        """A `Stack` as one array, pictures first. It must not be read until the session ends."""
-        array: Float32 = stack.tensor.to("cpu", non_blocking=True).numpy()
+    def download(self, tensor: torch.Tensor) -> Float32:
+        """A tensor as an array, which must not be read until the session ends."""
+        array: Float32 = tensor.to("cpu", non_blocking=True).numpy()
         return array
 
 
@@ -48,7 +47,7 @@ def session(name: str) -> Iterator[Session]:
             restore.enter_context(torch.autocast("cuda", enabled=False))
         yield Session(device)
         if device.type == "cuda":
-            done = torch.cuda.current_stream(device).record_event()
+            done = torch.cuda.current_stream(device).record_event(torch.cuda.Event(blocking=True))
     # The next thread queues its work while this one waits.
     if done is not None:
         done.synchronize()

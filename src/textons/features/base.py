@@ -8,6 +8,7 @@ import numpy as np
 from textons._backends import CPU, Backend, is_portable, portable
 from textons._core.blocks import Block, Features
 from textons._core.errors import ImageError
+from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Int64
 from textons.io.picture import ImageSource, Picture
@@ -61,16 +62,14 @@ class Extractor(Stage):
         """Each picture's `extract_each`, or its error; on the backend if the stages can use it."""
         if backend is not CPU and is_portable(fits[0]):
             return cls._extract_on_device(fits, pictures, backend)
-        found: list[list[Features] | ImageError] = []
-        for picture in pictures:
+
+        def extract_one(picture: Picture) -> list[Features] | ImageError:
             try:
-                alone = len(fits) == 1
-                found.append(
-                    [fits[0].extract(picture)] if alone else cls.extract_each(fits, picture)
-                )
+                return cls.extract_each(fits, picture) if fits[1:] else [fits[0].extract(picture)]
             except ImageError as error:
-                found.append(error)
-        return found
+                return error
+
+        return spread(extract_one, pictures)
 
     @classmethod
     def _extract_on_device(

@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import cache
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
-import cv2
 import numpy as np
 
+from textons._backends import Backend, operations, portable
 from textons._core.blocks import Block, Features
-from textons._core.errors import MissingExtraError, ModelFileError
+from textons._core.errors import ImageError, MissingExtraError, ModelFileError
 from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Int64, NonNegative
 from textons.classifiers.distances import SquaredEuclidean
@@ -21,8 +22,10 @@ from textons.io.picture import ImageSource, Picture
 DEFAULT_NETWORK = "facebook/dinov2-small"
 
 _SIDE = 224
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
+# A generous guess at the device memory that one picture's activations take.
+_WORKING_BYTES = 2**26
 _loading = Lock()
 
 
@@ -31,6 +34,7 @@ class _Network(NamedTuple):
     sha256: str
 
 
+@portable
 class NetworkFeatures(Extractor):
     """A vision transformer's mean patch token at 224x224, from two depths, at unit length.
 
@@ -61,37 +65,52 @@ class NetworkFeatures(Extractor):
 
     def tokens(self, picture: Picture) -> Float32:
         """`(2, tokens, width)` at the two depths, each with the class token first."""
-        pixels = around_mask(Region(picture.pixels, picture.mask), 0).pixels
-        method = cv2.INTER_AREA if min(pixels.shape[:2]) >= _SIDE else cv2.INTER_CUBIC
-        square = np.asarray(cv2.resize(pixels, (_SIDE, _SIDE), interpolation=method), np.float32)
-        # Float files need not lie between 0 and 1, where the network was trained.
-        low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 1)
-        square = (square - np.float32(low)) / np.float32(high - low)
-        return self._run(np.atleast_3d(square))
+        module = self._module("cpu")
+        import torch
 
-    def _run(self, square: Float32) -> Float32:
+        # Images are spread over the cores instead, so that no result depends on their number.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with torch.inference_mode():
+                tokens = self._run(module, torch.from_numpy(_network_input(picture)[None]))
+        finally:
+            torch.set_num_threads(threads)
+        return np.asarray(tokens[0].numpy())
+
+    @classmethod
+    def _extract_on_device(
+        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
+    ) -> list[list[Features] | ImageError]:
+        module, size = fits[0]._module(backend.name), max(backend.memory // _WORKING_BYTES, 1)
+        found: list[list[Features] | ImageError] = []
+        for start in range(0, len(pictures), size):
+            inputs = list(map(_network_input, pictures[start : start + size]))
+            with backend.session() as device:
+                means = device.download(_patch_means(fits[0]._run(module, device.upload(inputs))))
+            found += [[[_unit_length(each)[None]]] * len(fits) for each in means]
+        return found
+
+    def _run(self, module: Any, inputs: Any) -> Any:
+        """A tensor of several pictures' `tokens`."""
+        import torch
+
+        output = module(inputs, output_hidden_states=True)
+        if output.last_hidden_state.ndim != 3:
+            raise MissingExtraError(f"{self.network} is not a vision transformer")
+        inner = output.hidden_states[3 * (len(output.hidden_states) - 1) // 4]
+        inner = torch.nn.functional.layer_norm(inner, inner.shape[-1:])
+        return torch.stack([inner, output.last_hidden_state], 1)
+
+    def _module(self, device: str) -> Any:
         module, sha256 = self._load()
         if sha256 != self.sha256_:
             raise ModelFileError(
                 f"the weights at {self.network} are not those that this model was trained with "
                 f"(SHA-256 {self.sha256_[:12]}…)"
             )
-        import torch
-
-        planes = ((square - _IMAGENET_MEAN) / _IMAGENET_DEVIATION).transpose(2, 0, 1)
-        # Images are spread over the cores instead, so that no result depends on their number.
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            with torch.inference_mode():
-                output = module(torch.from_numpy(planes[None].copy()), output_hidden_states=True)
-        finally:
-            torch.set_num_threads(threads)
-        if output.last_hidden_state.ndim != 3:
-            raise MissingExtraError(f"{self.network} is not a vision transformer")
-        inner = output.hidden_states[3 * (len(output.hidden_states) - 1) // 4]
-        inner = torch.nn.functional.layer_norm(inner, inner.shape[-1:])
-        return np.asarray(torch.cat([inner, output.last_hidden_state]).numpy())
+        with _loading:
+            return module if device == "cpu" else _moved(module, device)
 
     def _load(self) -> _Network:
         with _loading:
@@ -100,9 +119,29 @@ class NetworkFeatures(Extractor):
 
 def pooled(tokens: Float32) -> Float32:
     """Each depth's mean patch token, equally weighted, as one vector of unit length."""
-    means = tokens[:, 1:].mean(axis=1)
-    means /= np.linalg.norm(means, axis=1, keepdims=True) * len(means) ** 0.5
-    return np.asarray(means.ravel())
+    return _unit_length(_patch_means(tokens))
+
+
+def _patch_means(tokens: Any) -> Any:
+    return tokens[..., 1:, :].mean(-2)
+
+
+def _unit_length(means: Float32) -> Float32:
+    return np.ravel(means / (np.linalg.norm(means, axis=1, keepdims=True) * len(means) ** 0.5))
+
+
+def _network_input(picture: Picture) -> Float32:
+    """The rectangle around the mask as `(3, 224, 224)`, in the units of the network's training."""
+    region = around_mask(Region(picture.pixels, picture.mask), 0)
+    square = operations.resized(region.pixels, (_SIDE, _SIDE), min(region.pixels.shape[:2]) < _SIDE)
+    low, high = region.value_range()
+    planes = np.atleast_3d((square - np.float32(low)) / np.float32(high - low)).transpose(2, 0, 1)
+    return np.ascontiguousarray((planes - _IMAGENET_MEAN) / _IMAGENET_DEVIATION)
+
+
+@cache
+def _moved(module: Any, device: str) -> Any:
+    return deepcopy(module).to(device)
 
 
 @cache

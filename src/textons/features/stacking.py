@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from textons._backends import CPU, Backend
+from textons._backends.stack import Stack
 from textons._core.blocks import Features
 from textons._core.errors import ImageError
 from textons._core.parallel import running
@@ -47,10 +49,10 @@ def _extract_stack(
     fits: Sequence[Extractor], pictures: list[Picture], backend: Backend
 ) -> list[list[Features]]:
     with backend.session() as device, running(jobs=1):
-        stack = replace(pictures[0], pixels=device.upload([each.pixels for each in pictures]))
-        by_fit = [
-            list(map(device.download, blocks)) for blocks in fits[0].extract_each(fits, stack)
-        ]
+        # Stacks stand in for arrays from here to the features.
+        pixels: Any = Stack(device.upload([picture.pixels for picture in pictures]))
+        stacks: Any = fits[0].extract_each(fits, replace(pictures[0], pixels=pixels))
+        by_fit = [[device.download(block.tensor) for block in blocks] for blocks in stacks]
     # Copies free the page-locked memory of the transfer.
     return [
         [[block[number].copy() for block in blocks] for blocks in by_fit]
