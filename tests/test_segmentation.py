@@ -138,6 +138,21 @@ def test_a_white_canvas_of_16_bits_is_no_class():
     assert Scribbles(strokes, TRUTH.shape).names == ["0", "25700", "51400"]
 
 
+def test_a_canvas_of_any_colour_is_no_class_unless_some_pixels_are_unmarked():
+    strokes = painted((173, 216, 230), [(255, 0, 0), (0, 255, 0)], thickness=15)
+    assert Scribbles(strokes, TRUTH.shape).names == ["#00ff00", "#ff0000"]
+    strokes[:5] = 0
+    assert Scribbles(strokes, TRUTH.shape).names == ["#00ff00", "#add8e6", "#ff0000"]
+
+
+def test_a_model_skips_the_windows_whose_mask_is_too_ragged_for_it():
+    halves = [mosaic(np.full((64, 64), label)) for label in (1, 3)]
+    model = TextureClassifier("lbp").fit(halves, ["grain", "plain"])
+    truth, mask = 1 + (COLUMNS > 128), (ROWS > 90) | (ROWS % 3 > 0)
+    found = segment(Masked(mosaic(2 * truth - 1), mask), model=model, window=64)
+    assert np.mean((found.labels == truth)[mask]) > 0.9
+
+
 def test_colours_may_be_painted_on_a_grey_image():
     strokes = painted((0, 0, 0), ((0, 0, 255), (0, 255, 0), (255, 0, 0)))
     canvas = np.where(strokes.any(axis=2, keepdims=True), strokes, IMAGE[..., None])

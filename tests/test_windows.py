@@ -68,6 +68,15 @@ def test_first_bytes_and_not_the_suffix_say_what_is_a_tiff(tmp_path):
     assert Scene(tmp_path / "plain.tif").shape == (6, 8)
 
 
+def test_a_stated_no_data_value_may_be_blank_or_a_palette_entry(tmp_path):
+    entries, window = np.uint8([[0, 1], [2, 1]]), (slice(0, 2), slice(0, 2))
+    palette = np.random.default_rng(0).integers(0, 2**16, (3, 256), np.uint16)
+    for stated, inside in (("1", entries != 1), ("", entries < 9)):
+        tags = [(42113, "s", 0, stated, True)]
+        tifffile.imwrite(tmp_path / "map.tif", entries, colormap=palette, extratags=tags)
+        assert np.array_equal(Scene(tmp_path / "map.tif").inside(window), inside)
+
+
 def test_every_kind_of_missing_pixel_is_outside(tmp_path):
     pixels, mask = noise(*SHAPE, dtype=np.float32), np.ones(SHAPE, bool)
     pixels[0], pixels[1], mask[2] = np.nan, -3e38, False

@@ -150,7 +150,9 @@ class GalleryFile:
         # Readers too may have to roll back what a killed writer began.
         address = f"{self.path.absolute().as_uri()}?mode=rw"
         try:
-            connection = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
+            connection = sqlite3.connect(
+                address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True
+            )
             with closing(connection) as database, database:
                 for setting in (
                     "secure_delete = ON",

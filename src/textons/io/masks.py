@@ -1,7 +1,7 @@
 """Which pixels count, and what takes the place of the others."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from textons._core.types import Bools
 from textons.io.raster import Raster
+
+#: The value of pixels that hold no data, for all channels or for each.
+NoData: TypeAlias = float | NDArray[Any] | None
 
 
 class MaskRule(NamedTuple):
@@ -47,7 +50,7 @@ def hidden_pixels(image: object) -> NDArray[np.bool_] | None:
 
 
 def counted_pixels(
-    samples: NDArray[Any], mask: Bools | None, hidden: Bools | None, no_data: float | None = None
+    samples: NDArray[Any], mask: Bools | None, hidden: Bools | None, no_data: NoData = None
 ) -> Bools | None:
     """The pixels inside `mask` that hold data, or None if that is all of them.
 

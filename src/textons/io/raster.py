@@ -134,5 +134,5 @@ def _check_magnitude(samples: NDArray[Any]) -> None:
     if peak > MAX_MAGNITUDE:
         raise ImageError(
             f"a pixel of magnitude {peak:.3g} is over the limit of {MAX_MAGNITUDE:g}; "
-            "scale the values to 0..1, or set the pixels that hold no data to NaN"
+            "scale the values to 0..1, or mask the pixels that hold no data or set them to NaN"
         )

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from tifffile import TiffFile, TiffPage
+from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
 from textons._core.types import PathLike
 from textons.io.disk_array import DiskArray, Window
 from textons.io.geometry import Geometry
+from textons.io.masks import NoData
 from textons.io.raster import Raster
 from textons.io.tiff import colour_bands, interpret, only_page, require_whole
 
@@ -23,8 +24,7 @@ class TiffWindows:
             self._bands = colour_bands(page)
             require_whole(tiff, page)
             self.geometry = Geometry.of(tiff, page)
-            stated = page.tags.valueof("GDAL_NODATA")
-            self.no_data = None if stated is None else float(stated)
+            self.no_data = _no_data(page)
             self._orientation = page.tags.valueof("Orientation")
             in_place = page.is_final and page.dtype != bool
             self._planes = (
@@ -45,6 +45,15 @@ class TiffWindows:
         rows, columns = (slice(first, last + 1) for first, last in ends)
         samples = np.concatenate([plane[rows, columns] for plane in self._planes], axis=2)
         return interpret(self._page, samples, self._bands).upright(self._orientation)
+
+
+def _no_data(page: TiffPage) -> NoData:
+    """The value that a GeoTIFF states, or the colour that its palette gives that value."""
+    if not (stated := page.tags.valueof("GDAL_NODATA")):
+        return None
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        return np.asarray(interpret(page, np.full((1, 1, 1), int(float(stated))), 1).samples[0, 0])
+    return float(stated)
 
 
 def _in_place(page: TiffPage, path: Path, byte_order: str) -> list[DiskArray]:

@@ -11,7 +11,7 @@ from textons._core.types import Bools, PathLike
 from textons.io.decoders import decode, opened
 from textons.io.disk_array import Window, squares
 from textons.io.geometry import Geometry
-from textons.io.masks import MaskRule, counted_pixels, hidden_pixels
+from textons.io.masks import MaskRule, NoData, counted_pixels, hidden_pixels
 from textons.io.messages import naming_image
 from textons.io.picture import ImageSource, Masked, Picture
 from textons.io.raster import Raster, implied_full_scale, require_same_size
@@ -34,7 +34,8 @@ class WindowedRaster:
             self._source = found = _open(source)
             if isinstance(found, Raster):
                 self.shape: tuple[int, ...] = found.samples.shape[:2]
-                self.geometry, self.no_data = Geometry(), None
+                self.geometry = Geometry()
+                self.no_data: NoData = None
             else:
                 self.shape, self.geometry, self.no_data = found.shape, found.geometry, found.no_data
             require_same_size(self.shape, shape or self.shape)

@@ -94,7 +94,13 @@ class ModelSeeds:
                 centre = picture.mask[side // 2, side // 2]
                 if not centre or picture.mask.mean() < 0.5:
                     return 0, 0.0
-            (chances,) = self._model.predict_proba([picture])
+            try:
+                (chances,) = self._model.predict_proba([picture])
+            except ImageError:
+                if picture.mask is None:
+                    raise
+                # The mask is too ragged here for the model's method.
+                return 0, 0.0
             return int(chances.argmax()) + 1, float(chances.max())
 
         return spread(classify, corners, title)

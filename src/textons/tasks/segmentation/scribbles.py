@@ -49,7 +49,7 @@ class Scribbles:
             if len(codes) < 2:
                 raise ImageError(
                     f"{'only one class is' if codes else 'nothing is'} marked; draw at least two "
-                    "classes, each in its own colour, on a black, white or transparent background"
+                    "classes, each in its own colour, on a plain or transparent background"
                 )
         if is_rgb and all(map(_is_grey, codes)):
             codes = [code & 0xFF for code in codes]
@@ -121,12 +121,16 @@ def _is_grey(code: int) -> bool:
     return code % 0x010101 == 0
 
 
-def _background(counts: Counter[int], is_rgb: bool, full_scale: int) -> list[int]:
-    """A grey photograph under colours, a transparent layer, a white canvas, or else black."""
+def _background(counts: Counter[int], is_rgb: bool, white: int) -> list[int]:
+    """A grey photograph under colours, a transparent layer, a plain canvas, or else black."""
     half = counts.total() / 2
     greys = list(filter(_is_grey, counts)) if is_rgb else []
     sizes = [counts[code] for code in greys]
     if len(greys) > MOST_CLASSES and sum(sizes) > half > max(sizes):
         return [_CLEAR, *greys]
-    canvas = (code for code in (_CLEAR, _WHITE if is_rgb else full_scale) if counts[code] > half)
-    return [_CLEAR, next(canvas, 0)]
+    ((commonest, size),) = counts.most_common(1)
+    # Beside unmarked pixels, a colour that covers most of the image is a large mark.
+    is_plain = commonest in (_CLEAR, _WHITE if is_rgb else white) or not (
+        counts[0] or counts[_CLEAR]
+    )
+    return [_CLEAR, commonest if is_plain and size > half else 0]
