@@ -1,6 +1,7 @@
 """Checks of `evaluate` on real images: python benchmarks/evaluation.py cost|shuffled DATA"""
 
 import argparse
+import resource
 import time
 from dataclasses import replace
 
@@ -17,19 +18,23 @@ def sample(data, per_class):
     return data.subset(np.sort(np.concatenate(chosen)))
 
 
-def seconds(function):
-    start = time.perf_counter()
+def measured(function):
+    """Seconds, CPU seconds, and the process's peak memory so far in GB."""
+    start, used = time.perf_counter(), time.process_time()
     function()
-    return time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return np.array([time.perf_counter() - start, time.process_time() - used, peak])
 
 
 def cost(data):
     """Five folds against one fit, in one process with its kernels loaded."""
     few = sample(data, 1).subset([0, 1])
     TextureClassifier(settings={"n_textons": 2}).fit(few.images, few.labels)
-    train = seconds(lambda: TextureClassifier().fit(data.images, data.labels))
-    folds = seconds(lambda: evaluate(data, folds=5))
-    print(f"{len(data)} images: train {train:.1f} s, 5 folds {folds:.1f} s, {folds / train:.2f}x")
+    train = measured(lambda: TextureClassifier().fit(data.images, data.labels))
+    folds = measured(lambda: evaluate(data, folds=5))
+    print(f"{len(data)} images")
+    for name, row in {"train": train, "5 folds": folds, "ratio": folds / train}.items():
+        print("{:8} {:6.1f} s {:6.1f} CPU s {:5.2f} GB".format(name, *row))
 
 
 def shuffled(data):

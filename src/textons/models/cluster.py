@@ -140,11 +140,9 @@ def _unpickled(task: bytes) -> Task:
 
 def _result(client: Any, future: Any) -> Any:
     """Wait for as long as there are workers."""
-    from distributed import wait
-
     while not future.done():
         try:
-            wait(future, timeout=1)
+            future.exception(timeout=1)
         except TimeoutError:
             try:
                 client.wait_for_workers(1, WORKER_WAIT_SECONDS)
