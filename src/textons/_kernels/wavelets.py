@@ -76,7 +76,7 @@ def wavelet_spectra(square: Float32, mask: Bools, levels: int, bins: int, by_pea
         leaders.append(leader)
     noise = 1e-30
     for value in maps[0].flat:
-        noise = max(noise, _NOISE * abs(value))
+        noise = max(noise, _NOISE * float(abs(value)))
     spectra = np.empty((4 * levels + 1, bins))
     for index in range(len(spectra)):
         values = maps[index] if index < len(maps) else leaders[index - len(maps)]

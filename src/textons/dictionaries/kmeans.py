@@ -3,8 +3,8 @@
 import numpy as np
 
 from textons._core.types import Count, Float32
+from textons._kernels.learning import spread_choice
 from textons._kernels.nearest import move_points, nearest_atoms
-from textons._kernels.seeding import spread_choice
 from textons.dictionaries.base import Dictionary
 
 _SEEDING_POINTS_PER_TEXTON = 50

@@ -3,6 +3,7 @@
 import numpy as np
 
 from textons._core.types import Count, Float32, Float64, NonNegative, Positive
+from textons._kernels.learning import update_unit_atoms
 from textons.dictionaries.base import Dictionary
 
 
@@ -33,10 +34,7 @@ class RegularisedLeastSquares(Dictionary):
             if previous - objective <= self.tolerance * objective:
                 break
             previous = objective
-            for j, atom in enumerate(atoms):
-                direction = cross[j] - codes[j] @ atoms + codes[j, j] * atom
-                if (length := np.sqrt(direction @ direction)) > 1e-20:
-                    atoms[j] = direction / length
+            update_unit_atoms(atoms, codes, cross)
         return atoms.astype(np.float32)
 
     def _code_moments(

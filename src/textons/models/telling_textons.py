@@ -8,6 +8,7 @@ import numpy as np
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Fraction, Int32, Int64
+from textons._kernels.mixture import log_densities
 from textons._kernels.nearest import nearest_atoms
 from textons.classifiers.base import group_rows
 from textons.descriptors.base import Descriptor
@@ -90,10 +91,9 @@ class _Channel(NamedTuple):
         if not isinstance(mixture := self.encoder, FisherVector):
             textons = nearest_atoms(values, self.atoms)
             return textons, np.linalg.norm(values - self.atoms[textons], axis=1)
-        points, precisions = (values - mixture.centre_) @ mixture.basis_, 1 / mixture.variances_
-        costs = points**2 @ precisions.T - 2 * points @ (self.atoms * precisions).T
-        costs += (self.atoms**2 * precisions - np.log(precisions)).sum(axis=1)
-        costs -= 2 * np.log(mixture.weights_)
+        points = (values - mixture.centre_) @ mixture.basis_
+        slopes, offsets = log_densities(mixture.weights_, mixture.means_, mixture.variances_)
+        costs = -(np.hstack([points, points**2]) @ slopes + offsets)
         return costs.argmin(axis=1), costs.min(axis=1)
 
 

@@ -25,6 +25,6 @@ def setting_text(value: object) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
-def settings_line(settings: Mapping[str, str]) -> str:
+def settings_line(settings: Mapping[str, object], empty: str = "none") -> str:
     """KEY=VALUE pairs on one line."""
-    return "  ".join(f"{key}={value}" for key, value in settings.items()) or "none"
+    return "  ".join(f"{key}={setting_text(value)}" for key, value in settings.items()) or empty

@@ -1,4 +1,4 @@
-"""The start of k-means."""
+"""Steps of learning a dictionary that go one atom at a time."""
 
 import numpy as np
 
@@ -31,3 +31,21 @@ def spread_choice(planes: Float32, draws: Float64) -> Int64:
             left -= gaps[at]
         chosen[turn + 1] = at
     return chosen
+
+
+@kernel
+def update_unit_atoms(atoms: Float64, code_products: Float64, cross: Float64) -> None:
+    """One pass that moves each atom to its best place at length 1, given ΛΛᵀ and ΛXᵀ."""
+    moved = np.empty(atoms.shape[1])
+    for atom in range(len(atoms)):
+        for dim in range(len(moved)):
+            moved[dim] = cross[atom, dim]
+        for other in range(len(atoms)):
+            weight = code_products[atom, other] * (other != atom)
+            for dim in range(len(moved)):
+                moved[dim] -= weight * atoms[other, dim]
+        energy = 0.0
+        for value in moved:
+            energy += value * value
+        for dim in range(len(moved) if energy > 1e-40 else 0):
+            atoms[atom, dim] = moved[dim] / np.sqrt(energy)
