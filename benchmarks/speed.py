@@ -1,5 +1,9 @@
-"""Time each kernel beside its peer, on one thread: python benchmarks/speed.py [FAMILY...]"""
+"""Time each kernel beside its peer, on one thread.
 
+python benchmarks/speed.py [FAMILY...] [--write]
+"""
+
+import argparse
 import pkgutil
 import sys
 import time
@@ -8,6 +12,7 @@ from pathlib import Path
 
 import peers
 from threadpoolctl import threadpool_limits
+from timings import tables
 
 from textons._core.parallel import running
 
@@ -27,21 +32,22 @@ def best_times(functions, seconds=0.6):
     return [min(taken) for taken in times]
 
 
-def main(families):
-    names = families or [module.name for module in pkgutil.iter_modules(peers.__path__)]
-    modules = [import_module(f"peers.{name}") for name in names]
-    print("| Stage | Peer | Ours, ms | Peer, ms | Ratio | Target |\n|---|---|---|---|---|---|")
-    with running(jobs=1), threadpool_limits(1):
-        for case in (case for module in modules for case in module.cases()):
+def rows(families):
+    for module in [import_module(f"peers.{name}") for name in families]:
+        for case in module.cases():
             if not case.agree(case.ours(), case.peer()):
                 raise SystemExit(f"{case.name}: the results differ")
             ours, peer = best_times([case.ours, case.peer])
-            print(
-                f"| {case.name} | {case.peer_name} | {ours * 1e3:.2f} | {peer * 1e3:.2f} "
-                f"| {peer / ours:.1f}x | {case.target:g}x |",
-                flush=True,
-            )
+            cells = {"Peer": case.peer_name, "Ours, ms": f"{ours * 1e3:.2f}"}
+            cells |= {"Peer, ms": f"{peer * 1e3:.2f}", "Ratio": f"{peer / ours:.1f}x"}
+            yield case.name, cells | {"Target": f"{case.target:g}x"}
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    every = [module.name for module in pkgutil.iter_modules(peers.__path__)]
+    parser.add_argument("family", nargs="*", default=every, help=", ".join(every))
+    parser.add_argument("--write", action="store_true", help="update the rows of docs/speed.md")
+    options = parser.parse_args()
+    with running(jobs=1), threadpool_limits(1):
+        tables.show("Kernels", "Stage", rows(options.family), options.write and "kernels")

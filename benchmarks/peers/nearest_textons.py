@@ -26,15 +26,15 @@ def search_cases(n_classes=160):
     index, tree = faiss.IndexFlatL2(8), cKDTree(atoms)
     index.add(atoms)
     peers = {
-        "faiss IndexFlatL2": lambda: index.search(rows, 1)[1][:, 0],
-        "SciPy cKDTree": lambda: tree.query(rows)[1],
+        ("", "faiss `IndexFlatL2`"): lambda: index.search(rows, 1)[1][:, 0],
+        (", beside a tree", "SciPy `cKDTree`"): lambda: tree.query(rows)[1],
     }
 
     def agree(*labels):
         return np.allclose(*(errors(rows, atoms, found) for found in labels), atol=1e-5)
 
-    for name, peer in peers.items():
-        title = f"Nearest texton, {len(atoms):,} x 8"
+    for (suffix, name), peer in peers.items():
+        title = f"Nearest texton, {len(atoms):,} x 8{suffix}"
         yield Case(title, name, 4, lambda: encoder.assign(points), peer, agree)
 
 
@@ -51,7 +51,7 @@ def kmeans_case(descriptor, count):
 
     return Case(
         f"k-means, 40 textons of {count:,} x {points.shape[1]}",
-        "faiss Kmeans",
+        "faiss `Kmeans`",
         1,
         lambda: KMeans().fit(points).atoms_,
         peer,

@@ -1,0 +1,1 @@
+"""The parts of everything.py: inputs, commands, measuring a process, and tables."""
