@@ -5,6 +5,8 @@ import numpy as np
 from textons._core.types import Int64
 from textons.classifiers.base import group_rows, groups_per_class
 
+_LEAST_IN_SHARE = 3
+
 
 def stratified_folds(codes: Int64, groups: Int64, most: int, seed: int = 0) -> Int64:
     """Each image's fold, in as many folds up to `most` as leave every class in every training set.
@@ -29,3 +31,15 @@ def even_folds(codes: Int64, groups: Int64, count: int, seed: int = 0) -> Int64:
         folds[images] = fold
         filled[fold] += shares
     return folds
+
+
+def shares_of_every_class(codes: Int64, most: int) -> list[Int64]:
+    """Up to `most` equal shares of the images. Those of a small class serve in several shares."""
+    members = group_rows(codes)
+    # With very many small classes, further shares would only repeat each other.
+    count = min(most, max(len(codes) // (_LEAST_IN_SHARE * len(members)), 1))
+    rng, runs = np.random.default_rng(0), []
+    for images in members:
+        needed = max(len(images), count * min(len(images), _LEAST_IN_SHARE))
+        runs.append(np.array_split(np.resize(rng.permutation(images), needed), count))
+    return [np.sort(np.concatenate(parts)) for parts in zip(*runs, strict=True)]

@@ -1,5 +1,7 @@
 """One-against-all ridge regression, which also chooses how much each block counts."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.lapack import dtrtri
@@ -10,7 +12,7 @@ from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, NonNegative, Positive
 from textons.classifiers.base import Classifier, group_rows, groups_per_class
-from textons.classifiers.folds import even_folds, stratified_folds
+from textons.classifiers.folds import even_folds, shares_of_every_class
 
 # Beyond this many rows, models of equal shares of the images are averaged, in linear time.
 _ROWS_PER_SHARE = 2500
@@ -19,6 +21,8 @@ _MOST_FOLDS = 10
 _SOFTNESS = 0.2
 # A clear gain removes this much soft error, and more than its own standard error.
 _LEAST_GAIN = 0.01
+
+_Solution: TypeAlias = tuple[Float64, Float64, Float64]
 
 
 class Ridge(Classifier):
@@ -46,7 +50,7 @@ class Ridge(Classifier):
         means = [block.as_vectors(rows).mean(axis=0, dtype=np.float64) for block, rows in parts]
         self.centre_ = np.concatenate(means, dtype=np.float32)
         count = -(-len(features.owners) // _ROWS_PER_SHARE)
-        shares = group_rows(stratified_folds(codes, groups, count))
+        shares = shares_of_every_class(codes, count)
         coefficients = np.zeros((2, len(self.labels_), len(self.centre_)), np.float32)
         intercepts, scores = np.zeros(len(self.labels_)), np.empty((len(codes), len(self.labels_)))
         for images in shares:
@@ -122,9 +126,15 @@ class _Problem:
         folds = even_folds(codes, groups, int(count))
         self.held_rows = group_rows(folds[features.owners])
         self.testable = groups_per_class(codes, folds)[codes] > 1
+        self._solutions: dict[bytes, _Solution] = {}
 
-    def solve(self, weights: Float64) -> tuple[Float64, Float64, Float64]:
+    def solve(self, weights: Float64) -> _Solution:
         """The dual coefficients, the intercepts and each image's held-out scores."""
+        if weights.tobytes() not in self._solutions:
+            self._solutions[weights.tobytes()] = self._solve(weights)
+        return self._solutions[weights.tobytes()]
+
+    def _solve(self, weights: Float64) -> _Solution:
         shares = self._shares(weights)
         kernel = np.zeros(self.grams[0].shape)
         for share, gram in zip(shares, self.grams, strict=True):
