@@ -1,12 +1,14 @@
 """Rerun the published protocol: n random training images a class, and the rest for testing.
 
 python benchmarks/published.py run DATA -m vz-mr8 -m lbp --sizes 5,10,20,40 -o results.json
+python benchmarks/published.py rerun DATA results.json -o again.json
 python benchmarks/published.py time DATA -m vz-mr8 -m lbp -o results.json
 python benchmarks/published.py render results.json
 """
 
 import json
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import click
@@ -19,7 +21,7 @@ from textons.io.datasets import load_dataset
 from textons.io.outputs import atomic_write, check_writable
 from textons.io.picture import open_picture
 from textons.models.presets import METHODS
-from textons.models.recipe import make_recipe
+from textons.models.recipe import classifier_name, make_recipe
 from textons.tasks.evaluation import evaluate
 
 PAGE = Path(__file__).parents[1] / "docs" / "comparison.md"
@@ -37,7 +39,7 @@ def read_records(path):
 
 def append_records(path, records):
     stamped = [record | {"at": time.time()} for record in records]
-    text = json.dumps(read_records(path) + stamped, indent=1)
+    text = "[\n" + ",\n".join(map(json.dumps, read_records(path) + stamped)) + "\n]\n"
     with atomic_write(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
@@ -58,6 +60,16 @@ def parse_sizes(text):
     return [int(size) for size in text.split(",")]
 
 
+output_option = click.option(
+    "-o",
+    "--output",
+    type=Path,
+    required=True,
+    callback=results_file,
+    help="A JSON file to add the results to.",
+)
+
+
 def measuring(command):
     """The arguments that `run` and `time` share."""
     for decorator in (
@@ -65,14 +77,7 @@ def measuring(command):
         click.option("-m", "--method", "methods", multiple=True, help="Default: all but deep."),
         click.option("--set", "settings", multiple=True, callback=parse_settings, help="KEY=VALUE"),
         click.option("--name", help="What to call the data. Default: its folder's name."),
-        click.option(
-            "-o",
-            "--output",
-            type=Path,
-            required=True,
-            callback=results_file,
-            help="A JSON file to add the results to.",
-        ),
+        output_option,
     ):
         command = decorator(command)
     return command
@@ -95,28 +100,61 @@ def main():
 @click.option("--jobs", default=-1, help="Threads. Default: every core.")
 def run(data, methods, settings, name, output, sizes, splits, classifier, jobs):
     """Measure accuracy. Each method's results are saved as it finishes."""
-    images = load_dataset(data)
-    for method in chosen(methods):
-        results = evaluate(
-            images,
-            method,
-            classifier=classifier,
-            settings=settings,
-            train_per_class=sizes,
-            repeats=splits,
-            n_jobs=jobs,
-        ).results
-        identity = {"data": name or data.resolve().name, "method": method, "settings": settings}
-        records = [
-            identity
-            | {"classifier": r.classifier, "size": r.train_per_class, "splits": r.split_accuracies}
-            for r in results
-        ]
-        append_records(output, records)
-        found = "  ".join(f"{r.train_per_class}: {100 * r.accuracy:.1f}" for r in results)
-        click.echo(
-            f"{identity['data']}  {method} {settings or ''} {results[0].classifier}  {found}"
+    with running(jobs):
+        for method in chosen(methods):
+            identity = {"data": name or data.resolve().name, "method": method, "settings": settings}
+            append_records(output, accuracies(data, identity, classifier, sizes, splits))
+
+
+@main.command()
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("earlier", type=click.Path(exists=True, path_type=Path))
+@output_option
+def rerun(data, earlier, output):
+    """Repeat the runs of an EARLIER results file, except those that the output already holds."""
+    done, runs = planned(read_records(output)), defaultdict(list)
+    for (*row, size), splits in planned(read_records(earlier)).items():
+        if (*row, size) not in done:
+            runs[*row, splits].append(size)
+    for (name, method, settings, classifier, splits), sizes in runs.items():
+        identity = {"data": name, "method": method, "settings": dict(settings)}
+        own = classifier == classifier_name(METHODS[method].classifier)
+        append_records(
+            output, accuracies(data, identity, None if own else classifier, sorted(sizes), splits)
         )
+
+
+def planned(records):
+    """The number of splits of each data set, method, settings, classifier and size."""
+    return {
+        (r["data"], r["method"], tuple(r["settings"].items()), r["classifier"], r["size"]): len(
+            r["splits"]
+        )
+        for r in records
+        if "size" in r
+    }
+
+
+def accuracies(data, identity, classifier, sizes, splits):
+    results = evaluate(
+        load_dataset(data),
+        identity["method"],
+        classifier=classifier,
+        settings=identity["settings"],
+        train_per_class=sizes,
+        repeats=splits,
+    ).results
+    found = "  ".join(f"{r.train_per_class}: {100 * r.accuracy:.1f}" for r in results)
+    click.echo("  ".join([*map(str, identity.values()), results[0].classifier, found]))
+    return [
+        identity
+        | {
+            "classifier": result.classifier,
+            "size": result.train_per_class,
+            "splits": [round(accuracy, 5) for accuracy in result.split_accuracies],
+        }
+        for result in results
+    ]
 
 
 @main.command("time")

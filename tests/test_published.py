@@ -23,6 +23,17 @@ def test_runs_and_times_are_added_to_one_file(published, class_folders, tmp_path
     assert timing["method"] == "gabor" and "seconds" in timing
 
 
+def test_a_rerun_repeats_each_run_once(published, class_folders, tmp_path):
+    first, again = tmp_path / "first.json", tmp_path / "again.json"
+    common = class_folders, "-m", "lbp", "--splits", 2, "-o", first
+    published("run", *common, "--sizes", "1,3")
+    published("run", *common, "--sizes", "2", "--classifier", "ridge", "--set", "points=8")
+    for _ in range(2):
+        published("rerun", class_folders, first, "-o", again)
+    old, new = ([r | {"at": 0} for r in json.loads(path.read_text())] for path in (first, again))
+    assert new == old and len(new) == 3
+
+
 def test_another_file_is_never_overwritten(published, class_folders, tmp_path):
     (other := tmp_path / "other.json").write_text('{"kept": 1}')
     assert "not a results file" in published("run", class_folders, "-o", other).output
