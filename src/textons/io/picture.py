@@ -1,10 +1,10 @@
 """An image in the one form that every method takes."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
 
 import cv2
 import numpy as np
@@ -17,6 +17,9 @@ from textons.io.decoders import decode
 from textons.io.masks import MaskRule, counted_pixels, fill_outside, hidden_pixels
 from textons.io.messages import UNNAMED_IMAGE, naming_image, raise_refusals
 from textons.io.raster import Raster, require_same_size
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,16 +124,25 @@ def check_images(images: Any) -> list[ImageSource]:
 
 def check_readable(images: Sequence[ImageSource], minimum_side: int = 1) -> None:
     """Open every image, and raise one `ImageError` that names those unreadable or too small."""
-    raise_refusals(spread(partial(_refusal, minimum_side), images, "Checking images"))
+    for_each_image(
+        lambda image: open_picture(image).require_side(minimum_side), images, "Checking images"
+    )
 
 
-def _refusal(minimum_side: int, image: ImageSource) -> ImageError | None:
-    try:
-        open_picture(image).require_side(minimum_side)
-    except ImageError as error:
-        # Without its traceback, which would keep the pixels alive.
-        return ImageError(str(error))
-    return None
+def for_each_image(
+    function: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> list[Result]:
+    """`spread`, with one `ImageError` at the end that names every image that was refused."""
+
+    def attempt(item: Item) -> Result | ImageError:
+        try:
+            return function(item)
+        except ImageError as error:
+            # Without its traceback, which would keep the pixels alive.
+            return ImageError(str(error))
+
+    raise_refusals(results := spread(attempt, items, label))
+    return [result for result in results if not isinstance(result, ImageError)]
 
 
 def _rows(array: NDArray[Any]) -> Iterable[Any]:

@@ -44,6 +44,7 @@ def save_crops(
         try:
             pixels = cut_region(images[row], region).pixels
         except ImageError as error:
+            # Without its traceback, which would keep the pixels alive.
             return ImageError(str(error))
         name = f"{row + 1:05}-{Path(found.paths[row]).stem}.png"
         levels = np.rint(pixels.clip(0, 1) * 65535).astype(np.uint16)

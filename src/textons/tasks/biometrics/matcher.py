@@ -14,12 +14,12 @@ from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float64, Int64, PathLike, Seed
 from textons.classifiers.base import group_rows, groups_per_class
-from textons.io.picture import ImageSource, check_images
+from textons.io.picture import ImageSource, check_images, for_each_image
 from textons.models.storage import load_stage, save_stage
 from textons.tasks.biometrics.comparer import Comparer
 from textons.tasks.biometrics.crossfit import fit_comparer
 from textons.tasks.biometrics.recipes import DEFAULT, FIXED_RULE, are_aligned, make_cues
-from textons.tasks.biometrics.regions import Crops, RegionName, for_each_image
+from textons.tasks.biometrics.regions import Crops, RegionName
 from textons.tasks.biometrics.samples import UNNAMED, Data, Names, Samples, as_samples, names_for
 
 #: In a mapping from traits, the key for those that are not named.
@@ -86,15 +86,14 @@ class Matcher(Stage):
         impostors = np.full((len(traits), len(people), len(people)), np.nan)
         with running(self.n_jobs, self.progress):
             crops = {region: Crops(samples.images, region) for region in regions}
-            own = [crops[regions[traits.index(trait)]] for trait in samples.traits]
-            for_each_image(lambda row: own[row][row].name, range(len(own)), "Checking images")
-            groups: dict[tuple[str, RegionName, bool], list[int]] = {}
-            hands = samples.numbers().hands
-            for index, (method, region) in enumerate(zip(methods, regions, strict=True)):
-                rows = np.flatnonzero(samples.traits == traits[index])
-                aligned = method != DEFAULT or are_aligned(crops[region].subset(rows), hands[rows])
-                groups.setdefault((method, region, aligned), []).append(index)
-            for (method, region, aligned), members in groups.items():
+            by_trait = {trait: crops[region] for trait, region in zip(traits, regions, strict=True)}
+            for_each_image(
+                lambda row: by_trait[samples.traits[row]][row].name,
+                range(len(samples)),
+                "Checking images",
+            )
+            alike = _matched_alike(samples, by_trait, methods, regions)
+            for (method, region, aligned), members in alike.items():
                 rows = np.flatnonzero(np.isin(samples.traits, np.take(traits, members)))
                 part, comparer = samples[rows], Comparer(method, region)
                 cues = make_cues(method, self.classifier, self.settings or {}, aligned)
@@ -234,6 +233,19 @@ def _by_trait(choice: str | Mapping[str, Any], traits: list[str], usual: str) ->
             f"the data has no trait {min(unknown)!r}; it has: {', '.join(traits) or 'none'}"
         )
     return [choice.get(trait, choice.get(OTHER_TRAITS, usual)) for trait in traits]
+
+
+def _matched_alike(
+    samples: Samples, crops: dict[str, Crops], methods: list[str], regions: list[RegionName]
+) -> dict[tuple[str, RegionName, bool], list[int]]:
+    """The numbers of the traits, by method, region and whether their crops are aligned."""
+    hands = samples.numbers().hands
+    groups: dict[tuple[str, RegionName, bool], list[int]] = {}
+    for number, (trait, method, region) in enumerate(zip(crops, methods, regions, strict=True)):
+        rows = np.flatnonzero(samples.traits == trait)
+        aligned = method != DEFAULT or are_aligned(crops[trait].subset(rows), hands[rows])
+        groups.setdefault((method, region, aligned), []).append(number)
+    return groups
 
 
 def _bounded(samples: Samples, seed: int, whole: bool) -> Samples:

@@ -1,24 +1,20 @@
 """The part of a photo that is matched."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
 from textons._core.stage import conform
 from textons.features.pooled_sift import without_shading
 from textons.features.views import Region, scaled_view
-from textons.io.messages import raise_refusals
 from textons.io.picture import ImageSource, Picture, open_picture
 from textons.tasks.biometrics.hand import crop_hand
 
 RegionName = Literal["whole", "centre", "hand"]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _LEAST_SIDE = 32
 _MOST_PIXELS = 576 * 768
@@ -65,22 +61,6 @@ class Crops(Sequence[Picture]):
         part = Crops((), "whole")
         part._rows, part._cut = [self._rows[index] for index in indices], self._cut
         return part
-
-
-def for_each_image(
-    function: Callable[[Item], Result], items: Sequence[Item], label: str
-) -> list[Result]:
-    """`spread`, with one `ImageError` at the end that names every image that was refused."""
-
-    def attempt(item: Item) -> Result | ImageError:
-        try:
-            return function(item)
-        except ImageError as error:
-            # Without its traceback, which would keep the pixels alive.
-            return ImageError(str(error))
-
-    raise_refusals(results := spread(attempt, items, label))
-    return [result for result in results if not isinstance(result, ImageError)]
 
 
 def _is_blank(part: Region) -> bool:
