@@ -36,6 +36,13 @@ def export(install, home, images):
     return done.stderr, np.load(output)["features"]
 
 
+def test_classifying_loads_nothing_that_only_training_or_an_extra_needs():
+    script = "import sys, textons.models.classifier; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "textons.classifiers.svm" in loaded
+    assert not loaded & {"sklearn.svm", "sklearn.cluster", "skimage", "torch", "distributed"}
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ignores HOME")
 def test_a_read_only_install_compiles_into_the_users_cache_or_else_every_time(
     install, class_folders, tmp_path

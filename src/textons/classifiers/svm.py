@@ -136,7 +136,7 @@ def _kernel(distances: Float32, gamma: float) -> Float64:
 
 
 def _train(kernel: Float64, codes: Int64, cost: float) -> _Machine:
-    # Only training needs it, and it would add a tenth to every command's start-up.
+    # Only training needs it, and it would slow every command's start-up.
     from sklearn.svm import SVC
 
     with config_context(assume_finite=True, skip_parameter_validation=True):

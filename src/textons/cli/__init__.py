@@ -1,5 +1,7 @@
 """The `textons` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -80,3 +82,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="textons")
 def main() -> None:
     """Recognise textures from a few labelled images per class. Start with `textons demo`."""
+    # The libraries' objects live to the end. Searching them for garbage, as they load and again
+    # at exit, would take a quarter of a short command's time.
+    gc.set_threshold(5000, 10, 100)
+    atexit.register(gc.freeze)

@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.cluster import AgglomerativeClustering
 
 from textons._core.types import Count
 from textons.dictionaries.base import checked_samples
@@ -17,6 +16,9 @@ class MergedKMeans(KMeans):
     n_merged: Count = 100
 
     def fit(self, samples: ArrayLike, y: ArrayLike | None = None, seed: int = 0) -> Self:
+        # Only training needs it, and it would slow every command's start-up.
+        from sklearn.cluster import AgglomerativeClustering
+
         centres = super().fit(samples, y, seed).atoms_
         if len(centres) > self.n_merged:
             clusters = AgglomerativeClustering(self.n_merged).fit_predict(centres)
