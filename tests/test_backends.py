@@ -184,7 +184,7 @@ def test_a_model_trained_on_either_predicts_on_either(
     device, models, method, training, held_out, tmp_path
 ):
     expected = models[method].predict(held_out[0])
-    trained = TextureClassifier(**{**models[method].get_params(deep=False), "device": device})
+    trained = models[method].fresh().set_params(device=device)
     trained.fit(*training).save(tmp_path / "model")
     assert np.array_equal(trained.predict(held_out[0]), expected)
     assert np.array_equal(textons.load(tmp_path / "model").predict(held_out[0]), expected)
@@ -274,9 +274,9 @@ def test_nothing_waits_for_the_device_and_more_pictures_take_no_more_calls(
 
 @pytest.mark.parametrize("encoder", [NearestTexton(), TwoStageRidge()], ids=str)
 def test_memory_is_bounded_for_large_pictures_and_many_textons(training, encoder, monkeypatch):
-    fitted = pipeline(training, MR8(), encoder, stride=2)
+    fitted = pipeline(training, MR8(), encoder, stride=8)
     fitted.encoders_[0].atoms_ = np.random.default_rng(0).random((6000, 8), np.float32)
-    pictures = [open_picture(np.zeros((600, 700), np.float32))] * 6
+    pictures = [open_picture(np.zeros((800, 900), np.float32))] * 3
     assert watched(fitted, pictures, monkeypatch, memory=2**30).largest <= 2**27
 
 

@@ -7,6 +7,7 @@ from skimage.feature import fisher_vector
 from sklearn import cluster, mixture
 
 from textons import DataError
+from textons._kernels.powers import exp, log
 from textons.dictionaries import GaussianMixture, KMeans, RegularisedLeastSquares
 from textons.encoders import FisherVector, NearestTexton, TwoStageRidge
 
@@ -116,3 +117,19 @@ def test_a_mixture_recovers_separate_gaussians():
     assert_allclose(found.atoms_[order, 0], [0, 10], atol=0.2)
     assert_allclose(found.weights_[order], [0.75, 0.25], atol=0.01)
     assert_allclose(found.variances_[order, 0], [1, 4], rtol=0.15)
+
+
+def test_the_kernels_exponential_and_logarithm_equal_numpys():
+    powers = np.linspace(-80, 80, 999, dtype=np.float32)
+    assert_allclose(list(map(exp, powers)), np.exp(powers), rtol=1e-5)
+    assert_allclose(list(map(log, np.exp(powers))), powers, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_fisher_vectors_with_many_gaussians_and_a_power_equal_the_reference(order):
+    dictionary = GaussianMixture(70, n_dims=70, iterations=1)
+    encoder, values = fitted(FisherVector(0.5), dictionary, cloud(900, 75)), cloud(1141, 75, 1)
+    points = (values - encoder.centre_) @ encoder.basis_
+    mixture = encoder.weights_, encoder.means_, encoder.variances_
+    found = encoder.finish(encoder.accumulate(np.asarray(values, order=order)))[0]
+    assert_allclose(found, reference.fisher_vector(points, *mixture, 0.5), atol=1e-3)

@@ -4,16 +4,17 @@ import skimage.data
 from numpy.testing import assert_allclose
 
 from textons import ImageError, Masked
+from textons._core.parallel import running
 from textons.descriptors import MR8, DenseSIFT, Patches, SortedRings
 from textons.dictionaries import KMeans
-from textons.encoders import NearestTexton
+from textons.encoders import FisherVector, NearestTexton
 from textons.features import Channel, TextonPipeline
 from textons.features.views import Region, scaled_view, standardised, tiles
 from textons.io.picture import open_picture
 
 
-def pipeline(training, descriptor, **options):
-    channel = Channel("only", descriptor, KMeans(6), NearestTexton())
+def pipeline(training, descriptor, encoder=None, **options):
+    channel = Channel("only", descriptor, KMeans(6), encoder or NearestTexton())
     codes = np.unique(training[1], return_inverse=True)[1]
     return TextonPipeline((channel,), n_samples=500, **options).fit(training[0], codes)
 
@@ -69,3 +70,46 @@ def test_a_mask_between_the_grids_rows_is_still_described(training):
     mask = np.zeros((64, 64), bool)
     mask[[1, 5], [5, 1]] = mask[30, 30] = True
     assert fitted.extract(open_picture(Masked(training[0][0], mask)))[0].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("pad", [False, True])
+def test_channels_that_share_work_and_a_border_give_what_each_gives_alone(training, pad):
+    descriptors = DenseSIFT(True, 3), DenseSIFT(False, 3), DenseSIFT(False, 2), Patches(3)
+    channels = [Channel(str(each), each, KMeans(4), FisherVector(1.0)) for each in descriptors]
+    fitted = TextonPipeline(tuple(channels), stride=2, pad=pad, n_samples=300)
+    fitted.fit(training[0], np.arange(12) // 4)
+    picture = open_picture(skimage.data.grass()[:230, :201])
+    (whole,) = standardised([Region(picture.grey, None)])
+    blocks = fitted.extract(picture)
+    for descriptor, encoder, block in zip(descriptors, fitted.encoders_, blocks, strict=True):
+        values = descriptor.describe(whole.padded(pad * descriptor.margin).pixels, 2).values
+        assert_allclose(block, encoder.finish(encoder.accumulate(values)), atol=1e-4)
+
+
+def test_the_tiles_of_one_picture_add_up_alike_on_any_number_of_threads(training):
+    fitted = pipeline(training, Patches(3), FisherVector())
+    picture = open_picture(skimage.data.grass()[:300])
+    with running(jobs=1):
+        alone = fitted.extract(picture)
+    with running(jobs=3):
+        assert np.array_equal(fitted.extract(picture), alone)
+
+
+def test_a_sparse_grid_still_has_small_tiles():
+    region = Region(np.zeros((3000, 4000), "f4"), None)
+    assert max(tile.pixels.size for tile in tiles(region, 24, 50, 8192)) < 1.1 * 2**20
+
+
+def test_subclasses_of_built_in_stages_are_obeyed(training):
+    class Negative(DenseSIFT):
+        def on_grid(self, tile, grid, stride):
+            return super().on_grid(-tile, grid, stride)
+
+    class Halved(FisherVector):
+        def finish(self, sums):
+            return [vector / 2 for vector in super().finish(sums)]
+
+    inverted = [255 - image for image in training[0]], training[1]
+    ours = pipeline(inverted, DenseSIFT(), FisherVector(1.0)).extract(open_picture(inverted[0][0]))
+    theirs = pipeline(training, Negative(), Halved(1.0)).extract(open_picture(training[0][0]))
+    assert_allclose(theirs[0], ours[0] / 2, atol=1e-3)

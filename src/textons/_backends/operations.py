@@ -4,6 +4,8 @@
 order, row by row over the grid of every `stride`-th pixel whose neighbourhood fits the tile.
 """
 
+from typing import TypeVar
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,9 +17,11 @@ from textons._kernels import mixture, sift
 from textons._kernels.atom_tree import AtomTree, search_tree
 from textons._kernels.maxima import keep_strongest
 from textons._kernels.nearest import nearest_atoms
-from textons._kernels.powers import scale_by_weber
+from textons._kernels.rescaling import rescaled, scale_by_weber
 from textons._kernels.ridge_codes import ridge_code_sums
 from textons._kernels.rings import RingPlan, sorted_differences
+
+Array = TypeVar("Array", Float32, Float64)
 
 #: Resampling a constant leaves a deviation under this fraction of the mean, which is not texture.
 FLAT = 1e-6
@@ -41,7 +45,8 @@ def converted(pixels: Float32) -> Float32:
 @operation
 def mirrored(pixels: Float32, margin: int) -> Float32:
     """The pixels inside a border that reflects them, the outermost included."""
-    return np.asarray(cv2.copyMakeBorder(pixels, *[margin] * 4, cv2.BORDER_REFLECT), np.float32)
+    padded = cv2.copyMakeBorder(pixels, margin, margin, margin, margin, cv2.BORDER_REFLECT)
+    return np.asarray(padded, np.float32)
 
 
 @operation
@@ -66,9 +71,9 @@ def standardised(grey: Float32, sums: Float64) -> Float32:
     count, total, squares = sums.tolist()
     mean = total / count
     deviation = max(squares / count - mean**2, 0) ** 0.5
-    centred = grey - mean
-    centred *= 1 / deviation if deviation > FLAT * abs(mean) else 0.0
-    return np.asarray(centred)
+    return rescaled(
+        np.ascontiguousarray(grey), mean, 1 / deviation if deviation > FLAT * abs(mean) else 0.0
+    )
 
 
 # Descriptors
@@ -180,11 +185,11 @@ def mixture_sums(
 
 
 @operation
-def fisher_vector(
+def fisher_vectors(
     sums: Float64, weights: Float32, means: Float32, variances: Float32, power: float
 ) -> Float32:
-    """The `FisherVector` of these `mixture_sums`."""
-    return mixture.fisher_vector(sums, weights, means, variances, float(power))
+    """The `FisherVector` of each of several `mixture_sums`."""
+    return mixture.fisher_vectors(sums, weights, means, variances, float(power))
 
 
 @operation
@@ -201,6 +206,9 @@ def histograms(sums: Float64) -> Float32:
 
 
 @operation
-def stacked(*rows: Float32) -> Float32:
-    """Vectors as the rows of a matrix."""
-    return np.array(rows)
+def stacked(*arrays: Array) -> Array:
+    """Arrays of one shape, along a new first axis."""
+    # NumPy would let go of the GIL for each, and wait longer to get it back than it copied.
+    first = np.asarray(arrays[0])
+    joined = bytearray().join(np.ascontiguousarray(array, first.dtype).data for array in arrays)
+    return np.frombuffer(joined, first.dtype).reshape(len(arrays), *first.shape)

@@ -19,7 +19,7 @@ from textons._backends.torch_device import constant
 from textons._core.types import Bools, Float32, Int32, Int64
 from textons._kernels import sift
 from textons._kernels.mixture import NEGLIGIBLE
-from textons._kernels.powers import WEBER_LENGTH
+from textons._kernels.rescaling import WEBER_LENGTH
 from textons._kernels.ridge_codes import TINY, ZERO
 from textons._kernels.rings import RingPlan
 
@@ -203,7 +203,7 @@ def weber(values: Tensor) -> Tensor:
 
 def _runs(values: Tensor, width: int) -> Iterator[Tensor]:
     """The descriptors, in runs of points for which a table of `width` values each is small."""
-    return iter(values.split(max(_TABLE_SIZE // (len(values) * width), 1), 1))
+    yield from values.split(max(_TABLE_SIZE // (len(values) * width), 1), 1)
 
 
 def nearest_textons(values: Tensor, atoms: Float32, tree: object) -> Tensor:
@@ -273,16 +273,16 @@ def mixture_sums(
     return sums
 
 
-def fisher_vector(
+def fisher_vectors(
     sums: Tensor, weights: Float32, means: Float32, variances: Float32, power: float
 ) -> Tensor:
     weight, mean, variance = (constant(part, sums) for part in (weights, means, variances))
-    first, second, mass = sums.split(means.shape[1], 2)
+    first, second, mass = sums.split(means.shape[1], -1)
     shift = first - mass * mean
     spread = second - mean * (first + shift) - mass * variance
     scales = torch.stack([variance, 2 * variance.square()]) * weight[:, None]
-    gradients = (torch.stack([shift, spread], 1).float() * scales.rsqrt()).flatten(1)
-    return functional.normalize(gradients.sign() * gradients.abs().pow_(power), eps=1e-30)
+    gradients = (torch.stack([shift, spread], 2).float() * scales.rsqrt()).flatten(2)
+    return functional.normalize(gradients.sign() * gradients.abs().pow_(power), dim=2, eps=1e-30)
 
 
 def as_sums(sums: Tensor) -> Tensor:
@@ -294,5 +294,5 @@ def histograms(sums: Tensor) -> Tensor:
     return (rows / rows.sum(2, keepdim=True).clamp(1e-30)).float()
 
 
-def stacked(*rows: Tensor) -> Tensor:
-    return torch.stack(rows, 1)
+def stacked(*arrays: Tensor) -> Tensor:
+    return torch.stack(arrays, 1)

@@ -38,37 +38,44 @@ def mixture_sums(
     The points x are the `values`, or `values @ basis + shift` if `axes` are a basis and a shift.
     """
     by_row = values.flags.c_contiguous or axes is None
-    flat = np.require(values if by_row else values.T, np.float32, "CW").reshape(-1)
-    steps = (values.shape[1], 1) if by_row else (1, len(values))
-    return _sums(flat, *steps, len(values), *(axes or (slopes[:0], offsets[:0])), slopes, offsets)
+    flat = np.ascontiguousarray(values if by_row else values.T, np.float32).ravel()
+    point_step, dim_step = (values.shape[1], 1) if by_row else (1, len(values))
+    basis, shift = axes or (slopes[:0], offsets[:0])
+    return _sums(flat, point_step, dim_step, len(values), basis, shift, slopes, offsets)
 
 
 @kernel
-def fisher_vector(
-    sums: Float64, weights: Float32, means: Float32, variances: Float32, power: float
+def fisher_vectors(
+    views: Float64, weights: Float32, means: Float32, variances: Float32, power: float
 ) -> Float32:
-    """The gradients in the means, then the deviations, at a signed `power` and unit length."""
+    """For each view's sums, the gradients in the means and deviations, after `_root`."""
     count, dims = means.shape
-    gradients = np.empty((2, count, dims), np.float32)
-    for k in range(count):
-        first, second, mass = sums[k, :dims], sums[k, dims:], sums[k, 2 * dims]
-        for dim in range(dims):
-            mean, variance = means[k, dim], variances[k, dim]
-            shift = first[dim] - mass * mean
-            spread = second[dim] - mean * (first[dim] + shift) - mass * variance
-            gradients[0, k, dim] = np.float32(shift) / np.sqrt(variance * weights[k])
-            gradients[1, k, dim] = np.float32(spread) / (
-                variance * np.sqrt(weights[k] + weights[k])
-            )
-    vector, energy = gradients.reshape(-1), np.float32(0)
+    gradients = np.empty((len(views), 2, count, dims), np.float32)
+    vectors = gradients.reshape(len(views), -1)
+    for view in range(len(views)):
+        for k in range(count):
+            first, second, mass = views[view, k, :dims], views[view, k, dims:], views[view, k, -1]
+            for dim in range(dims):
+                mean, variance, weight = means[k, dim], variances[k, dim], weights[k]
+                shift = first[dim] - mass * mean
+                spread = np.float32(second[dim] - mean * (first[dim] + shift) - mass * variance)
+                gradients[view, 0, k, dim] = np.float32(shift) / np.sqrt(variance * weight)
+                gradients[view, 1, k, dim] = spread / (variance * np.sqrt(weight + weight))
+        _root(vectors[view], np.float32(power))
+    return vectors
+
+
+@kernel
+def _root(vector: Float32, power: np.float32) -> None:
+    """Raise a vector to a signed power, and scale it to unit length."""
+    energy = np.float32(0)
     for at in range(len(vector)):
-        raised = exp(np.float32(power) * log(max(abs(vector[at]), np.float32(1e-30))))
+        raised = exp(power * log(max(abs(vector[at]), np.float32(1e-30))))
         vector[at] = np.copysign(raised, vector[at]) if vector[at] else np.float32(0)
         energy += vector[at] * vector[at]
     gain = np.float32(1 / max(np.sqrt(energy), 1e-30))
     for at in range(len(vector)):
         vector[at] *= gain
-    return vector
 
 
 @kernel
@@ -90,6 +97,8 @@ def _sums(
     posteriors, masses = scratch(_BLOCK, densities.shape[1]), scratch(1, densities.shape[1])
     moments, members = scratch(count, powers.shape[1]), np.empty(count, np.uint64)
     sums = np.zeros((count, width + 1))
+    # A literal 1 would make Numba compile `_multiply` a second time.
+    adjacent = int(np.int64(1))
     for start in range(0, n_points, _BLOCK):
         size, block = min(_BLOCK, n_points - start), values[start * point_step :]
         if len(basis):
@@ -101,7 +110,7 @@ def _sums(
                     x[dim] = item(block, point * point_step + dim)
             for dim in range(dims):
                 squares[dim] = x[dim] * x[dim]
-        _multiply(powers.reshape(-1), powers.shape[1], np.int64(1), size, densities, posteriors)
+        _multiply(powers.reshape(-1), powers.shape[1], adjacent, size, densities, posteriors)
         _softmax(posteriors, size, masses, members)
         _add_members(powers, posteriors, members, moments)
         if (start // _BLOCK + 1) % _BLOCKS_IN_FLOAT32 == 0 or start + size == n_points:

@@ -3,10 +3,6 @@
 import numpy as np
 
 from textons._core.jit import inlined, kernel
-from textons._core.types import Float32
-
-#: Weber's law gives a vector of this length the new length ln 2.
-WEBER_LENGTH = 0.03
 
 _LN2, _LOG2E = np.float32(np.log(2)), np.float32(1 / np.log(2))
 _ROOT_HALF_BITS = int(np.float32(0.5**0.5).view(np.int32))
@@ -39,19 +35,3 @@ def _polynomial(coefficients: tuple[np.float32, ...], x: np.float32) -> np.float
     for coefficient in coefficients:
         value = value * x + coefficient
     return value
-
-
-@kernel
-def scale_by_weber(planes: Float32) -> None:
-    """Rescale each column v of `(dims, n)` planes to the length ln(1 + ‖v‖ / `WEBER_LENGTH`)."""
-    gains = np.zeros(planes.shape[1], np.float32)
-    for dim in range(len(planes)):
-        for point in range(len(gains)):
-            gains[point] += planes[dim, point] * planes[dim, point]
-    for point in range(len(gains)):
-        length = np.sqrt(gains[point])
-        wanted = log(np.float32(1) + length / np.float32(WEBER_LENGTH))
-        gains[point] = wanted / max(length, np.float32(1e-20))
-    for dim in range(len(planes)):
-        for point in range(len(gains)):
-            planes[dim, point] *= gains[point]

@@ -37,7 +37,8 @@ class RingPlan:
         runs = np.column_stack([np.cumsum(self.lengths) - self.lengths, self.lengths])
         usual = np.isin(self.lengths, _REGISTER_LENGTHS)
         pairs = [pair + at for at, size in runs[~usual].tolist() for pair in sorting_network(size)]
-        self.runs, self.exchanges = runs[usual].astype(np.int32), np.int32(pairs).reshape(-1, 2)
+        self.runs = runs[usual].astype(np.int32)
+        self.exchanges = np.array(pairs, np.int32).reshape(-1, 2)
 
     @cached_property
     def matrix(self) -> Float32:

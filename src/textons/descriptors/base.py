@@ -1,11 +1,12 @@
 """What a descriptor is, and the arithmetic that several share."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from textons._backends import operations
+from textons._backends import is_portable, operations
 from textons._core.errors import ImageError
 from textons._core.stage import Stage
 from textons._core.types import Float32, Int32
@@ -48,25 +49,39 @@ class Descriptor(Stage):
         if min(tile.shape[:2]) <= 2 * self.margin:
             side = 2 * self.margin + 1
             raise ImageError(f"{type(self).__name__} needs at least {side}x{side} pixels")
-        grid = grid_inside(tile.shape, self.margin, stride)
+        grid = grid_inside(tile.shape, self.margin, stride).copy()
         return Points(self.on_grid(operations.contiguous(tile), grid, stride), grid.reshape(-1, 2))
 
     def describe_window(
         self, image: Float32, window: Window, stride: int, shared: dict[Hashable, Any]
     ) -> Points:
         """`describe` a tile of an image. Work on the image can be left in `shared` for others."""
-        return self.describe(image[window], stride)
+        tile = image[window]
+        if not is_portable(self):
+            return self.describe(tile, stride)
+        # Built-in descriptors leave the grid as it is, and so need no copy.
+        grid = grid_inside(tile.shape, self.margin, stride)
+        return Points(self.on_grid(operations.contiguous(tile), grid, stride), grid.reshape(-1, 2))
 
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
         """The `(n, dims)` values at the `(rows, columns, 2)` positions of `grid`, row by row."""
         raise NotImplementedError
 
 
-def grid_inside(shape: tuple[int, ...], margin: int, stride: int) -> Int32:
-    """The `(rows, columns, 2)` positions of every `stride`-th pixel inside `margin`."""
-    rows, columns = (np.arange(margin, side - margin, stride, np.int32) for side in shape[:2])
+def grid_inside(
+    shape: tuple[int, ...], margin: int, stride: int, top: int = 0, left: int = 0
+) -> Int32:
+    """The `(rows, columns, 2)` positions of every `stride`-th pixel inside `margin`; not a copy."""
+    rows = range(top + margin, top + shape[0] - margin, stride)
+    columns = range(left + margin, left + shape[1] - margin, stride)
+    # Small grids recur from picture to picture, and each NumPy call contends for the GIL.
+    return (_grid if len(rows) * len(columns) <= 4096 else _grid.__wrapped__)(rows, columns)
+
+
+@lru_cache(256)
+def _grid(rows: range, columns: range) -> Int32:
     grid = np.empty((len(rows), len(columns), 2), np.int32)
-    grid[..., 0], grid[..., 1] = rows[:, None], columns
+    grid[..., 0], grid[..., 1] = np.array(rows)[:, None], columns
     return grid
 
 

@@ -43,9 +43,10 @@ class DenseSIFT(Descriptor):
         # Oriented and upright descriptors with one cell size read the same maps.
         if (key := (DenseSIFT, self.cell)) not in shared:
             shared[key] = self._maps(operations.contiguous(image))
-        positions = grid_inside(image[window].shape, self.margin, stride).reshape(-1, 2)
-        corner = np.array([part.start for part in window], np.int32)
-        return Points(self._read(shared[key], positions + corner), positions)
+        rows, columns = window
+        layout = (rows.stop - rows.start, columns.stop - columns.start), self.margin, stride
+        in_image = grid_inside(*layout, rows.start, columns.start).reshape(-1, 2)
+        return Points(self._read(shared[key], in_image), grid_inside(*layout).reshape(-1, 2))
 
     def _maps(self, tile: Float32) -> Float32:
         return operations.orientation_maps(tile, self._triangle)

@@ -1,5 +1,6 @@
 """What an encoder is."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from textons._backends import operations
@@ -34,6 +35,10 @@ class Encoder(Stage):
     def finish(self, sums: Float64) -> list[Float32]:
         """The vectors named in `sizes`. By default, each row of `sums` as a histogram."""
         return list(operations.histograms(sums))
+
+    def finish_views(self, views: Sequence[Float64]) -> list[Float32]:
+        """`finish` for the sums of each of several views: `(views, size)` for each vector."""
+        return [operations.stacked(*rows) for rows in zip(*map(self.finish, views), strict=True)]
 
 
 class AtomEncoder(Encoder):

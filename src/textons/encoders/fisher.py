@@ -1,11 +1,12 @@
 """Fisher vectors."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from textons._backends import operations, portable
+from textons._backends import is_portable, operations, portable
 from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms, HasMixture
 from textons._core.stage import fitted
@@ -64,8 +65,14 @@ class FisherVector(Encoder):
     def finish(self, sums: Float64) -> list[Float32]:
         if sums.shape != (len(self.means_), 2 * self.means_.shape[1] + 1):
             raise DataError(f"sums of shape {sums.shape} are not this encoder's")
+        return list(self._vectors([sums]))
+
+    def finish_views(self, views: Sequence[Float64]) -> list[Float32]:
+        return [self._vectors(views)] if is_portable(self) else super().finish_views(views)
+
+    def _vectors(self, views: Sequence[Float64]) -> Float32:
         mixture = self.weights_, self.means_, self.variances_
-        return [operations.fisher_vector(sums, *mixture, self.power)]
+        return operations.fisher_vectors(operations.stacked(*views), *mixture, self.power)
 
     @cached_property
     def _axes(self) -> tuple[Float32, Float32]:

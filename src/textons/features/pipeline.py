@@ -124,18 +124,21 @@ class TextonPipeline(Extractor):
     @classmethod
     def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
         first = fits[0]
-        # For each fit, each view's vectors.
-        found: list[list[list[Float32]]] = [[] for _ in fits]
+        # For each channel, each view's sums under each fit.
+        sums: list[list[list[Float64]]] = [[] for _ in first.channels]
+        encoders = list(zip(*(fit.encoders_ for fit in fits), strict=True))
         for view in first._views(picture):
             stride = first._stride(view.area)
-            for views in found:
-                views.append([])
-            for index, descriptor in enumerate(first.descriptors_):
-                encoders = [fit.encoders_[index] for fit in fits]
-                totals = _pooled(view, descriptor, stride, encoders)
-                for views, encoder, total in zip(found, encoders, totals, strict=True):
-                    views[-1] += encoder.finish(total)
-        return [[operations.stacked(*rows) for rows in zip(*views, strict=True)] for views in found]
+            for views, descriptor, each in zip(sums, first.descriptors_, encoders, strict=True):
+                views.append(_pooled(view, descriptor, stride, each))
+        return [
+            [
+                block
+                for encoder, views in zip(fit.encoders_, sums, strict=True)
+                for block in encoder.finish_views([view[number] for view in views])
+            ]
+            for number, fit in enumerate(fits)
+        ]
 
     @classmethod
     def _extract_on_device(
@@ -232,7 +235,7 @@ class TextonPipeline(Extractor):
 
 
 def _pooled(
-    view: View, descriptor: Descriptor, stride: int, encoders: list[Encoder]
+    view: View, descriptor: Descriptor, stride: int, encoders: Sequence[Encoder]
 ) -> list[Float64]:
     """Each encoder's sums over a view's tiles."""
     tiles = view.describe(descriptor, stride, partial(_accumulated, encoders))
@@ -242,5 +245,5 @@ def _pooled(
     return totals
 
 
-def _accumulated(encoders: list[Encoder], values: Float32) -> list[Float64]:
+def _accumulated(encoders: Sequence[Encoder], values: Float32) -> list[Float64]:
     return [operations.as_sums(encoder.accumulate(values)) for encoder in encoders]

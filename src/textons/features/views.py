@@ -1,7 +1,7 @@
 """A picture at one scale, standardised and cut into tiles."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import pairwise, product
 from math import ceil
 from operator import add
@@ -94,7 +94,14 @@ def windows(
     region: Region, margin: int, stride: int, most_points: int | None, border: int = 0
 ) -> list[Window]:
     """Where the `tiles` lie, if the region's outermost `border` is left out."""
-    height, width = region.pixels.shape[:2]
+    found = _windows(*region.pixels.shape[:2], margin, stride, most_points, border)
+    return [at for at in found if region.mask is None or region.crop(*at).inner_area(margin)]
+
+
+@lru_cache(256)
+def _windows(
+    height: int, width: int, margin: int, stride: int, most_points: int | None, border: int
+) -> list[Window]:
     if most_points is None:
         return [(slice(border, height - border), slice(border, width - border))]
     most_points = min(most_points, max(_TILE_PIXELS // stride**2, 1))
@@ -106,8 +113,7 @@ def windows(
         starts = [border + part * points // count * stride for part in range(count + 1)]
         return [slice(start, end - stride + 2 * margin + 1) for start, end in pairwise(starts)]
 
-    found = product(runs(rows, down), runs(columns, across))
-    return [at for at in found if region.mask is None or region.crop(*at).inner_area(margin)]
+    return list(product(runs(rows, down), runs(columns, across)))
 
 
 def _resampled(region: Region, scale: float) -> Region:
