@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 from conftest import MATERIALS, crops, write_folders
-from made_up_hands import hand_photo, palm, skin
+from made_up_hands import palm
 
 import textons
 
@@ -67,18 +67,11 @@ def write_slides(root):
 
 
 def write_hands(root):
-    blank = cv2.resize(hand_photo().mean(axis=2), (240, 240), interpolation=cv2.INTER_AREA)
-
-    def photo(person, trait, shot):
-        seed = [person, *trait.encode()]
-        pattern = skin(seed, 240) + 0.3 * skin([*seed, shot + 1], 240)
-        return (255 * np.where(blank < 0.9, blank * (1 + 0.08 * pattern), blank)).astype(np.uint8)
-
-    def write_people(name, people, traits, shots, picture):
+    def write_people(name, people, traits, shots):
         rows = []
         for (subject, person), trait, shot in product(people.items(), traits, range(shots)):
             path = f"{name}/{subject}/{trait}-{shot}.png"
-            write(root / path, picture(person, trait, shot))
+            write(root / path, palm(person, trait, shot))
             rows.append((path, subject, trait, 2 * shot // shots))
         write_table(root / f"{name}.csv", "path,subject,trait,session", rows)
 
@@ -87,9 +80,8 @@ def write_hands(root):
 
     both, ada = ("left", "right"), 100
     # Forty people are the fewest that support a false match rate of 0.1%.
-    write_people("volunteers", numbered(40), both, 2, photo)
-    write_people("staff", {"ada": ada, "bob": 101}, both, 2, photo)
-    write_people("hands", numbered(4), (*both, "palm"), 4, palm)
-    write_people("palms", numbered(8), ["left"], 4, palm)
+    write_people("volunteers", numbered(40), both, 2)
+    write_people("staff", {"ada": ada, "bob": 101}, both, 2)
+    write_people("hands", numbered(4), (*both, "palm"), 4)
     for name, trait, shot in (("photo", "left", 2), ("a", "left", 3), ("b", "right", 3)):
-        write(root / f"{name}.jpg", photo(ada, trait, shot))
+        write(root / f"{name}.jpg", palm(ada, trait, shot))

@@ -66,7 +66,7 @@ def test_examples_run(page, stand_ins, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_scripts_that_a_page_names_exist(page):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    scripts = re.findall(r"\b(?:benchmarks|examples|tests)/[\w/]+\.(?:py|txt)\b", text)
-    assert [script for script in scripts if not (ROOT / script).is_file()] == []
+def test_source_files_that_a_page_names_exist(page):
+    names = re.findall(r"\b\w+/[\w/]+\.py\b", (ROOT / page).read_text(encoding="utf-8"))
+    folders = ROOT, ROOT / "src" / "textons"
+    assert [name for name in names if not any((f / name).is_file() for f in folders)] == []
