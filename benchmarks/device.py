@@ -28,8 +28,8 @@ GATHERS = {"gather", "index", "index_select"}
 
 
 def trained(method, data):
-    rng = np.random.default_rng(0)
-    members = [np.flatnonzero(data.labels == label) for label in np.unique(data.labels)]
+    rng, labels = np.random.default_rng(0), np.array(data.labels)
+    members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     training = data.subset(np.concatenate([rng.permutation(each)[:5] for each in members]))
     return textons.TextureClassifier(method).fit(training.paths, training.labels)
 

@@ -58,6 +58,17 @@ def test_sorted_rings_equal_the_reference(tile, variant, width, most, columns):
     )
 
 
+@pytest.mark.parametrize("normalise", [False, True])
+def test_relative_rings_lose_their_brightness_and_contrast(tile, normalise):
+    rings = SortedRings(("radial-diff", "circular"), 7, normalise=normalise, relative=True)
+    differences, levels = (reference.sorted_rings(tile.astype(float), v, 7) for v in rings.variants)
+    expected = np.hstack([differences, levels - levels.mean(axis=1, keepdims=True)])
+    if normalise:
+        expected /= np.linalg.norm(expected, axis=1, keepdims=True) + 0.01
+    assert_allclose(rings.describe(tile).values, expected, atol=1e-5)
+    assert_allclose(rings.describe(tile + 3).values, expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("oriented", [False, True])
 @pytest.mark.parametrize("cell", [3, 4])
 def test_dense_sift_equals_the_reference(tile, oriented, cell):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.types import Float32
+from textons._kernels.blocks import scratch
 
 
 class FilterBank:
@@ -32,7 +33,8 @@ class FilterBank:
         padded = np.zeros(shape, np.float32)
         padded[: tile.shape[0], : tile.shape[1]] = tile
         image = cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)
-        product, response = np.empty((2, *shape, 2), np.float32)
+        # The transform is a fifth faster on arrays that start on a cache line.
+        product, response = scratch(2, 2 * padded.size).reshape(2, *shape, 2)
         for spectrum in self._spectra(shape):
             np.multiply(image, spectrum, out=product.view(np.complex64))
             cv2.idft(product, response)

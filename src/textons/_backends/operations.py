@@ -17,7 +17,7 @@ from textons._kernels import mixture, sift
 from textons._kernels.atom_tree import AtomTree, search_tree
 from textons._kernels.maxima import keep_strongest
 from textons._kernels.nearest import nearest_atoms
-from textons._kernels.rescaling import rescaled, scale_by_weber
+from textons._kernels.rescaling import make_relative, rescaled, scale_by_weber
 from textons._kernels.ridge_codes import ridge_code_sums
 from textons._kernels.rings import RingPlan, sorted_differences
 
@@ -150,6 +150,14 @@ def weber(values: Float32) -> Float32:
     scale_by_weber(planes)
     values[:] = planes.T
     return values
+
+
+@operation
+def relative(values: Float32, levels: Float32, floor: float) -> Float32:
+    """Each descriptor's `levels` less their mean; then v / (‖v‖ + `floor`), unless that is 0."""
+    planes = np.ascontiguousarray(values.T, np.float32)
+    make_relative(planes, levels, floor)
+    return planes.T
 
 
 # Encodings

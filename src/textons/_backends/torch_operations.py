@@ -198,6 +198,14 @@ def weber(values: Tensor) -> Tensor:
     return values.mul_(torch.log1p(lengths / WEBER_LENGTH) / lengths.clamp(1e-20))
 
 
+def relative(values: Tensor, levels: Float32, floor: float) -> Tensor:
+    chosen = constant(levels, values)
+    values.addcmul_(values @ chosen[:, None], chosen, value=-1 / max(float(levels.sum()), 1))
+    if not floor:
+        return values
+    return values.div_(torch.linalg.vector_norm(values, dim=2, keepdim=True) + floor)
+
+
 # Encodings
 
 

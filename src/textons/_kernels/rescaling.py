@@ -34,3 +34,27 @@ def scale_by_weber(planes: Float32) -> None:
     for dim in range(len(planes)):
         for point in range(len(gains)):
             planes[dim, point] *= gains[point]
+
+
+@kernel
+def make_relative(planes: Float32, levels: Float32, floor: float) -> None:
+    """Centre the dimensions where `levels` is 1, then divide each column v by ‖v‖ + `floor`.
+
+    A `floor` of 0 stands for no division.
+    """
+    means, gains = np.zeros(planes.shape[1], np.float32), np.zeros(planes.shape[1], np.float32)
+    share = np.float32(1 / max(levels.sum(), 1))
+    for dim in range(len(planes)):
+        if levels[dim]:
+            for point in range(len(means)):
+                means[point] += planes[dim, point] * share
+    for dim in range(len(planes)):
+        level = levels[dim]
+        for point in range(len(means)):
+            gains[point] += (planes[dim, point] - level * means[point]) ** 2
+    for point in range(len(gains)):
+        gains[point] = 1 / (np.sqrt(gains[point]) + floor) if floor else 1
+    for dim in range(len(planes)):
+        level = levels[dim]
+        for point in range(len(gains)):
+            planes[dim, point] = (planes[dim, point] - level * means[point]) * gains[point]

@@ -31,6 +31,8 @@ class RingPlan:
         numbers = {offset: number for number, offset in enumerate([*offsets, None])}
         self.margin, self.lengths = margin, [len(group) for group in groups]
         self.differences = np.array([[numbers[end] for end in value] for value in values], np.int32)
+        #: 1 for each value that is a grey level, and 0 for each difference.
+        self.levels = np.array([minus is None for _, minus in values], np.float32)
         centres, upper = np.array(offsets)[:, None], np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
         self.corners = np.where(upper, np.ceil(centres), np.floor(centres)).astype(np.int32)
         self.weights = np.where(upper, centres % 1, 1 - centres % 1).prod(2).astype(np.float32)

@@ -14,6 +14,9 @@ from textons.descriptors.patches import Width, half_width
 
 Variant = Literal["global", "square", "circular", "radial-diff", "angular-diff"]
 
+# Keeps the noise of a flat patch from being amplified.
+_FLOOR = 0.01
+
 
 def ring_offsets(radius: float, points: int) -> Float64:
     """`(points, 2)` row and column offsets, anticlockwise from the right."""
@@ -29,12 +32,17 @@ class SortedRings(Descriptor):
     samples on the circle of radius r, or at most `max_samples`: `circular` as they are,
     `radial-diff` less the sample one pixel further in, `angular-diff` less the sample before.
     Those without differences start with the centre pixel. Several variants are concatenated.
+
+    `normalise` rescales each descriptor v by Weber's law. If `relative`, the values that are no
+    differences lose their mean, and `normalise` gives v / (‖v‖ + 0.01), so that local brightness
+    and contrast do not count.
     """
 
     variants: Annotated[tuple[Variant, ...], Meta(min_length=1)] = ("circular",)
     width: Width = 13
     max_samples: Size | None = None
     normalise: bool = True
+    relative: bool = False
 
     @property
     def margin(self) -> int:
@@ -43,6 +51,8 @@ class SortedRings(Descriptor):
     def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
         plan = _plan(tuple(self.variants), self.margin, self.max_samples)
         values = operations.sorted_rings(tile, plan, stride)
+        if self.relative:
+            return operations.relative(values, plan.levels, _FLOOR if self.normalise else 0.0)
         return weber(values) if self.normalise else values
 
 
