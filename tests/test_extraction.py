@@ -1,11 +1,15 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from conftest import write_folders
 
 from textons import (
+    DataError,
     ImageError,
+    Masked,
     TextonsError,
     TextureClassifier,
     TextureFeatures,
@@ -84,3 +88,31 @@ def test_a_missing_gpu_is_reported_before_any_image_is_read(class_folders, tmp_p
         evaluate(load_dataset(class_folders), device="cuda")
     done = CliRunner().invoke(main, ["predict", "no-model", "gone.png", "--device", "cuda"])
     assert (done.exit_code > 0, "cuda" in done.stderr) == (True, True)
+
+
+def test_scoring_many_images_together_changes_no_bit(training, held_out):
+    model = TextureClassifier("lbp").fit(*training)
+    alone = [next(model.predictions([image])) for image in held_out[0]]
+    assert list(model.predictions(held_out[0] * 20)) == alone * 20
+
+
+def test_a_dataset_brings_its_masks_labels_and_groups(class_folders, training, tmp_path):
+    halves = [np.tri(64, dtype=np.uint8) * 255] * 12
+    data = load_dataset(class_folders, masks=write_folders(tmp_path, halves, training[1]))
+    data = replace(data, groups=[str(number // 2) for number in range(12)])
+    whole = TextureClassifier("vz-patch", settings=SMALL).fit(data)
+    parts = whole.fresh().fit(data.images, data.labels, data.groups)
+    assert whole.predict_proba(data).tolist() == parts.predict_proba(data.images).tolist()
+    fitted = TextureFeatures("vz-patch", SMALL).fit_transform(data)
+    assert TextureFeatures.from_model(whole).transform(data).tolist() == fitted.tolist()
+    with pytest.raises(DataError, match="fit needs labels"):
+        whole.fit(data.images)
+
+
+def test_a_data_frame_keeps_its_index_and_may_lack_masks(class_folders):
+    pandas = pytest.importorskip("pandas")
+    paths, mask = load_dataset(class_folders).paths[:3], np.tri(64)
+    frame = pandas.DataFrame({"path": paths, "mask": [mask, np.nan, ""]}, index=list("abc"))
+    table = TextureFeatures("glcm").set_output(transform="pandas").fit_transform(frame)
+    expected = TextureFeatures("glcm").fit_transform([Masked(paths[0], mask), *paths[1:]])
+    assert (table.index.tolist(), table.to_numpy().tolist()) == (list("abc"), expected.tolist())

@@ -5,6 +5,7 @@ in input order, so that nothing computed depends on the number of jobs. It never
 process, whichever joblib backend is active.
 """
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -131,7 +132,9 @@ def with_progress(results: Iterable[Result], count: int, label: str | None) -> I
     """The same results, counted on a progress bar if there is a label and bars are on."""
     if label is None or not _budget.get().progress:
         return iter(results)
-    return iter(tqdm(results, label, count, leave=False, delay=0.3))
+    # A log file keeps every redrawing.
+    seconds = 0.1 if sys.stderr.isatty() else 5
+    return iter(tqdm(results, label, count, leave=False, mininterval=seconds, delay=0.3))
 
 
 def _in_turn(

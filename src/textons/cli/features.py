@@ -42,11 +42,15 @@ def features(
     from textons import load
     from textons.io.datasets import find_images
     from textons.io.journal import stamp
+    from textons.models.presets import METHODS
     from textons.models.recipe import make_recipe
     from textons.tasks.feature_export import export_features
 
     if (method is None) == (model is None):
-        raise click.UsageError("give either --method or --model")
+        ready = [name for name in METHODS if not make_recipe(name).extractor.learns]
+        raise click.UsageError(
+            f"give either --method or --model. These methods need no model: {', '.join(ready)}"
+        )
     if model is not None and settings:
         raise click.UsageError("--set goes with --method; a model keeps the settings it was given")
     found = find_images(images, masks=masks)

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 
 def check_output(path: str | None, inputs: Iterable[str | None]) -> None:
     """Before the long work, refuse an output that cannot be written or would replace an input."""
+    from textons.io.gallery_file import protect_gallery
     from textons.io.outputs import check_writable
 
     if path is None:
         return
     check_writable(path)
+    protect_gallery(path)
     if Path(path).is_file():
         target = Path(path).stat()
         for source in filter(None, inputs):

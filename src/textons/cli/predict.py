@@ -45,6 +45,8 @@ def predict(
     from textons.io.journal import journaled, stamp
     from textons.io.outputs import csv_cell, prepare_folder
 
+    if Path(model).is_dir():
+        raise click.ClickException(f"{model} is a folder; give the model first, then the images")
     job = "predict", stamp(model), flag_unfamiliar
     classifier = load(model)
     found = find_images(images, masks=masks)
@@ -61,7 +63,9 @@ def predict(
         drawings = [heat_maps / f"{n:04}-{Path(path).stem[:50]}.png" for n, path in numbered]
 
     def compute(chosen: Sequence[int]) -> Iterator[bytes | ImageError]:
-        predictions = classifier.predictions([sources[image] for image in chosen])
+        predictions = classifier.predictions(
+            [sources[image] for image in chosen], flag_unfamiliar=flag_unfamiliar
+        )
         for image, result in zip(chosen, predictions, strict=True):
             if isinstance(result, ImageError):
                 yield result
@@ -87,6 +91,9 @@ def predict(
             else:
                 cells = result.decode(errors="surrogateescape")
             file.write(f"{csv_cell(path)},{cells}\n")
+    if output is not None:
+        labelled = len(found) - len(errors)
+        click.echo(f"Saved {output}: {labelled} image{'s' * (labelled != 1)} labelled", err=True)
     if errors:
         raise click.ClickException(
             f"{len(errors)} of {len(found)} images failed, first {errors[0]}"

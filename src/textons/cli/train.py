@@ -34,7 +34,7 @@ def train(
     check_output(output, [data, *dataset.paths, *dataset.masks])
     model = TextureClassifier(method, classifier, settings or None, seed)
     try:
-        model.fit(dataset.images, dataset.labels, dataset.groups)
+        model.fit(dataset)
     except DataError as error:
         raise DataError(f"{data}: {error}") from None
     model.save(output)

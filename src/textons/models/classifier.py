@@ -11,17 +11,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from textons._core.blocks import FeatureSet
-from textons._core.errors import ImageError
+from textons._core.errors import DataError, ImageError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float64, Int64, PathLike, Seed
-from textons.classifiers import Classifier
+from textons.classifiers import Classifier, NearestNeighbour
 from textons.classifiers.base import encode_groups, encode_labels
 from textons.classifiers.calibration import Calibration
+from textons.classifiers.distances import ChiSquare
 from textons.classifiers.familiarity import Familiarity
 from textons.features import Extractor
-from textons.io.picture import ImageSource, check_images, check_readable, open_picture
+from textons.io.datasets import Dataset
+from textons.io.picture import ImageSource, check_readable, open_picture
 from textons.models.extraction import check_resources, extract, features_of, succeeded
+from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 from textons.models.storage import load_stage, save_stage
 from textons.models.telling_textons import TellingTextons
@@ -40,6 +43,8 @@ class Prediction(NamedTuple):
 
 class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
     """A scikit-learn classifier of images, given as paths, arrays or `Masked`, of any sizes.
+
+    `X` is a list of those, a `Dataset`, or a data frame with a `path` and any `mask` column.
 
     Parameters
     ----------
@@ -80,10 +85,17 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         """The labels, in the order of the columns of `predict_proba`."""
         return self.classifier_.classes_
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn from images and labels. `groups` names the specimen or person that each shows."""
+    def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+        """Learn from images and labels. `groups` names the specimen or person that each shows.
+
+        A `Dataset` brings its own labels and groups.
+        """
         self.check_parameters()
-        images = check_images(X)
+        images = image_list(X)
+        if (y := own_labels(X) if y is None else y) is None:
+            raise DataError("fit needs labels: give y, or a Dataset from load_dataset")
+        if groups is None and isinstance(X, Dataset):
+            groups = X.groups
         codes = encode_labels(y, len(images))[1]
         units = encode_groups(groups, len(images))
         extractor, classifier = make_recipe(self.method, self.classifier, self.settings)
@@ -120,9 +132,14 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         """`(images, classes)` scores, higher meaning closer."""
         return np.array(list(succeeded(self._classified(X, _scores))))
 
-    def predictions(self, X: Any) -> Iterator[Prediction | ImageError]:
-        """Yield each image's `Prediction` in order, or its error, which does not stop the rest."""
-        return self._classified(X, _predictions)
+    def predictions(
+        self, X: Any, *, flag_unfamiliar: bool = True
+    ) -> Iterator[Prediction | ImageError]:
+        """Yield each image's `Prediction` in order, or its error, which does not stop the rest.
+
+        Without `flag_unfamiliar` that check is saved, and no image is flagged.
+        """
+        return self._classified(X, partial(_predictions, flag_unfamiliar))
 
     def features(self, image: ImageSource) -> FeatureSet:
         """What the classifier sees of one image."""
@@ -143,8 +160,12 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
 
     def _classified(self, X: Any, judge: "_Judge[Result]") -> Iterator[Result | ImageError]:
         check_is_fitted(self)
+        # Scoring several images at once is quicker, and for this rule it changes not even a bit.
+        together = type(self.classifier_) is NearestNeighbour and all(
+            type(block.distance) is ChiSquare for block in self.classifier_.blocks_
+        )
         with running(self.n_jobs, self.progress, self.device):
-            return extract(partial(_classify, self, judge), check_images(X), "Classifying")
+            return extract(partial(_classify, self, judge), image_list(X), "Classifying", together)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -176,11 +197,14 @@ def _scores(model: TextureClassifier, features: FeatureSet) -> Iterable[Float64]
     return model.classifier_.class_scores(features)
 
 
-def _predictions(model: TextureClassifier, features: FeatureSet) -> Iterable[Prediction]:
+def _predictions(
+    flag: bool, model: TextureClassifier, features: FeatureSet
+) -> Iterable[Prediction]:
     scores = model.classifier_.class_scores(features)
     labels = [model.classifier_.labels_[best] for best in scores.argmax(axis=1)]
     confidences = model.calibration_.probabilities(scores).max(axis=1).tolist()
-    return map(Prediction, labels, confidences, model.familiarity_.unfamiliar(features).tolist())
+    flags = model.familiarity_.unfamiliar(features).tolist() if flag else [False] * len(labels)
+    return map(Prediction, labels, confidences, flags)
 
 
 def _training_lead(classifier: Classifier, features: FeatureSet, codes: Int64) -> float:

@@ -23,7 +23,6 @@ from textons.io.picture import ImageSource, Masked
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 30
-# Tasks are cut by the number of images alone, so that no result depends on that of the workers.
 _FEWEST_TASKS, _LARGEST_TASK = 64, 32
 _TASKS_PER_THREAD = 4
 
@@ -65,16 +64,20 @@ def cluster_for(images: Sequence[ImageSource]) -> Any:
     return None
 
 
+def task_size(image_count: int) -> int:
+    """How many images go together. It ignores the number of workers, so that results do too."""
+    return min(max(image_count // _FEWEST_TASKS, 1), _LARGEST_TASK)
+
+
 def run_on_cluster(client: Any, task: Task, images: Sequence[ImageSource]) -> Iterator[Any]:
     """Yield the results of `task(images, their numbers)` in order, a few images at a time.
 
     The task is sent once. Finished results wait on the workers until they are read.
     """
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
     import dask.config
 
-    name, size = f"textons-{secrets.token_hex(8)}", len(images) // _FEWEST_TASKS
-    size = min(max(size, 1), _LARGEST_TASK)
+    name, size = f"textons-{secrets.token_hex(8)}", task_size(len(images))
     waiting = deque(range(len(images))[i : i + size] for i in range(0, len(images), size))
     pending: deque[tuple[Any, dict[str, str]]] = deque()
     entry = _entry_point(version("textons"))

@@ -10,11 +10,11 @@ import numpy as np
 from textons._backends import backend
 from textons._core.blocks import Features
 from textons._core.errors import ImageError
-from textons._core.parallel import current_budget, running, stream, with_progress
+from textons._core.parallel import current_budget, running, stream, thread_count, with_progress
 from textons._core.types import Float32
 from textons.features import Extractor
 from textons.io.picture import ImageSource, Picture, open_picture
-from textons.models.cluster import cluster_for, run_on_cluster
+from textons.models.cluster import cluster_for, run_on_cluster, task_size
 
 Result = TypeVar("Result")
 
@@ -29,15 +29,24 @@ _MOST_DECODED_VALUES = 2**25
 
 
 def extract(
-    job: Job[Result], images: Sequence[ImageSource], label: str | None = None
+    job: Job[Result],
+    images: Sequence[ImageSource],
+    label: str | None = None,
+    together: bool = False,
 ) -> Iterator[Result | ImageError]:
-    """Yield each image's result in order, on the threads, device or cluster in force now."""
-    device = current_budget().device
+    """Yield each image's result in order, on the threads, device or cluster in force now.
+
+    `together` gives the job several of many images at a time even on the CPU. How many depends on
+    the threads, so it is only for jobs whose results that cannot change.
+    """
+    device, least = current_budget().device, 1
+    if together and len(images) > 1:
+        least = task_size(2 * len(images) // thread_count())
     results: Iterable[Result | ImageError]
     if (client := cluster_for(images)) is not None:
-        results = run_on_cluster(client, partial(_as_task, job, device), images)
+        results = run_on_cluster(client, partial(_as_task, job, least, device), images)
     else:
-        results = _in_batches(job, images, range(len(images)))
+        results = _in_batches(job, least, images, range(len(images)))
     return with_progress(results, len(images), label)
 
 
@@ -85,24 +94,25 @@ def vectors_of(extractor: Extractor, sources: Iterable[Source]) -> Iterator[Floa
             yield np.concatenate([rows.mean(axis=0) for rows in found[0]])
 
 
-def batches_of(count: int) -> list[slice]:
+def batches_of(count: int, least: int = 1) -> list[slice]:
     """So many items, cut to suit the device."""
-    size = backend(current_budget().device).batch_size
+    size = max(backend(current_budget().device).batch_size, least)
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def _in_batches(
-    job: Job[Result], images: Sequence[ImageSource], numbers: range
+    job: Job[Result], least: int, images: Sequence[ImageSource], numbers: range
 ) -> Iterator[Result | ImageError]:
-    done = stream(lambda batch: list(job(images[batch], numbers[batch])), batches_of(len(images)))
+    batches = batches_of(len(images), least)
+    done = stream(lambda batch: list(job(images[batch], numbers[batch])), batches)
     return chain.from_iterable(done)
 
 
 def _as_task(
-    job: Job[Result], device: str, images: Sequence[ImageSource], numbers: range
+    job: Job[Result], least: int, device: str, images: Sequence[ImageSource], numbers: range
 ) -> list[Result | ImageError]:
     with running(1, device=device):
-        return list(_in_batches(job, images, numbers))
+        return list(_in_batches(job, least, images, numbers))
 
 
 def _open(source: Source) -> Picture:

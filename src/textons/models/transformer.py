@@ -13,16 +13,19 @@ from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float32, Seed
 from textons.features import Extractor
-from textons.io.picture import check_images, check_readable
+from textons.io.picture import check_readable
+from textons.models.classifier import TextureClassifier
 from textons.models.extraction import check_resources, extract, succeeded, vectors_of
+from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 
 
 class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
     """A scikit-learn transformer from images to one row each: views averaged, blocks joined.
 
-    Its parameters are those of `TextureClassifier`. Fitted without labels, a method that learns
-    textons for each class treats the images as one class.
+    Its parameters and `X` are those of `TextureClassifier`. Fitted without labels, a method that
+    learns textons for each class treats the images as one class. After
+    `set_output(transform="pandas")` it returns a data frame with named columns.
     """
 
     method: str | Extractor = "auto"
@@ -34,10 +37,19 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
 
     extractor_: Extractor = fitted()
 
+    @classmethod
+    def from_model(cls, model: TextureClassifier) -> Self:
+        """The features of a trained model, ready to `transform`."""
+        check_is_fitted(model)
+        features = cls(**{name: getattr(model, name) for name in cls().get_params()})
+        features.extractor_ = model.extractor_
+        return features
+
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
         """Learn what the method needs, if anything."""
         self.check_parameters()
-        images = check_images(X)
+        images = image_list(X)
+        y = own_labels(X) if y is None else y
         labels = np.zeros(len(images)) if y is None else np.asarray(y)
         if labels.shape != (len(images),):
             raise DataError(f"{len(images)} images need as many labels")
@@ -53,7 +65,7 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
     def transform(self, X: Any) -> Float32:
         """`(images, features)`. Raises `ImageError` for the first image that cannot be used."""
         check_is_fitted(self)
-        images, extractor = check_images(X), self.extractor_
+        images, extractor = image_list(X), self.extractor_
         with running(self.n_jobs, self.progress, self.device):
             rows = extract(lambda few, _: vectors_of(extractor, few), images, "Describing images")
             return np.array(list(succeeded(rows)))

@@ -173,14 +173,14 @@ def _run(
     for number, (split, _) in enumerate(trials):
         views[split.train, number] = training_views(len(split.train))
         untested[split.test, number] = EVERY_VIEW
-    trained = np.flatnonzero(views.any(axis=1))
+    trained = np.flatnonzero(views.any(axis=1)).tolist()
     if keeps_tests:
         views[trained] += untested[trained]
         untested[trained] = 0
     fits, judges, outcomes = [trial.extractor for trial in trials], {}, []
     with FeatureFile() as kept:
         described = shared_features(fits, [experiment.images[i] for i in trained], views[trained])
-        for image, found in zip(trained.tolist(), described, strict=True):
+        for image, found in zip(trained, described, strict=True):
             for number, features in found.items():
                 kept[number, image] = features
 
