@@ -229,3 +229,9 @@ def test_find_images_keeps_the_input_order():
     assert (data.labels, data.column("trait")) == ([""] * 4, ["", "palm", "", ""])
     with pytest.raises(DataError, match="no images in empty"):
         find_images(["d", "empty"])
+
+
+def test_a_mask_may_end_in_mask_unless_one_has_the_plain_name():
+    for name in ("d/a.jpg", "d/b.jpg", "m/a_mask.png", "m/b.png", "m/b-MASK.png"):
+        touch(name)
+    assert posix(find_images("d", masks="m").masks) == ["m/a_mask.png", "m/b.png"]

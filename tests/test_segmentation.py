@@ -16,7 +16,8 @@ from sklearn.metrics import confusion_matrix
 from textons import ImageError, Masked, OutputError, ParameterError, TextureClassifier
 from textons.cli import main
 from textons.io.regions import read_labels
-from textons.tasks.segmentation import planes, result, sample, segment
+from textons.io.windows import Scene
+from textons.tasks.segmentation import model_seeds, planes, result, sample, segment
 from textons.tasks.segmentation.scribbles import Scribbles
 
 SIDE = 256
@@ -151,6 +152,19 @@ def test_a_model_skips_the_windows_whose_mask_is_too_ragged_for_it():
     truth, mask = 1 + (COLUMNS > 128), (ROWS > 90) | (ROWS % 3 > 0)
     found = segment(Masked(mosaic(2 * truth - 1), mask), model=model, window=64)
     assert np.mean((found.labels == truth)[mask]) > 0.9
+
+
+def test_a_large_image_is_classified_closely_only_where_windows_disagree(monkeypatch):
+    model = TextureClassifier("lbp").fit([mosaic(np.full((64, 64), n)) for n in (1, 3)], [1, 2])
+    truth = 1 + (np.mgrid[:400, :430][1] > 200)
+    scene, calls, predict = Scene(mosaic(2 * truth - 1)), [], model.predict_proba
+    monkeypatch.setattr(model, "predict_proba", lambda images: calls.append(1) or predict(images))
+    every = model_seeds.ModelSeeds(scene, model, 64).read(np.s_[:, :])
+    count = len(calls)
+    monkeypatch.setattr(model_seeds, "_MANY_WINDOWS", 10)
+    fewer = model_seeds.ModelSeeds(scene, model, 64).read(np.s_[:, :])
+    assert len(calls) - count < count / 2
+    assert np.mean(fewer == every) > 0.98 and np.array_equal(fewer[fewer > 0], truth[fewer > 0])
 
 
 def test_colours_may_be_painted_on_a_grey_image():

@@ -1,14 +1,17 @@
 """Pairing images with the masks in a folder, by relative path and stem."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
 from textons._core.errors import DataError
 from textons.io.folders import list_images
 
+_MASK_ENDING = re.compile("[-_. ]mask$", re.IGNORECASE)
+
 
 class MaskFolder:
-    """The masks under `root`. The image `oak/1.jpg` pairs with `root/oak/1.png`."""
+    """The masks under `root`. `oak/1.jpg` pairs with `root/oak/1.png`, or else `1_mask.png`."""
 
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
@@ -18,6 +21,10 @@ class MaskFolder:
         self._owners: dict[Path, Path] = {}
         for mask in list_images(root):
             self._masks[_key(mask)].append(root / mask)
+        exact = dict(self._masks)
+        for (*folders, stem), masks in exact.items():
+            if (plain := (*folders, _MASK_ENDING.sub("", stem))) not in exact:
+                self._masks[plain] += masks
         if not self._masks:
             raise DataError(f"the mask folder {root} holds no images")
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -39,7 +38,7 @@ def fit(data: str, output: str, subfolders: "Subfolders | None", **parameters: A
     from textons.tasks.biometrics import Matcher, load_subjects
 
     dataset = load_subjects(data, subfolders)
-    _check_output(output, [data, *dataset.paths, *dataset.masks])
+    check_output(output, [data, *dataset.paths, *dataset.masks])
     matcher = Matcher(**parameters).fit(dataset)
     matcher.save(output)
     click.echo(f"Saved {output}: {len(set(dataset.labels))} people, {len(dataset)} images")
@@ -77,7 +76,7 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
     from textons.tasks.biometrics import load_matcher
 
     fitted, known, asked = load_matcher(matcher), find_images(references), find_images(probes)
-    _check_output(output, [matcher, references, probes, *known.paths, *asked.paths])
+    check_output(output, [matcher, references, probes, *known.paths, *asked.paths])
     table = fitted.scores(
         known.images, asked.images, traits_of(known, trait), traits_of(asked, trait)
     )
@@ -124,7 +123,7 @@ def evaluate(
     from textons.tasks import biometrics
 
     dataset = biometrics.load_subjects(data, subfolders)
-    _check_output(report, [data, *dataset.paths, *dataset.masks])
+    check_output(report, [data, *dataset.paths, *dataset.masks])
     found = biometrics.evaluate(
         dataset,
         biometrics.Matcher(**parameters),
@@ -143,11 +142,3 @@ def evaluate(
         options = [(k.capitalize(), v) for k, v in shown.items() if v and k != "closed_set"]
         write_biometric_report(report, found, options)
         click.echo(f"Wrote {report}", err=True)
-
-
-def _check_output(path: str | None, inputs: Iterable[str | None]) -> None:
-    from textons.io.gallery_file import protect_gallery
-
-    check_output(path, inputs)
-    if path is not None:
-        protect_gallery(path)

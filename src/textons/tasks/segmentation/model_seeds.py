@@ -5,6 +5,7 @@ from itertools import product
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter, minimum_filter
 from sklearn.utils.validation import check_is_fitted
 
 from textons._core.errors import ImageError
@@ -19,6 +20,7 @@ _SIDES = (48, 64, 96, 128, 192)
 _TRIALS = 5
 # Small windows find small regions, which is worth this much of the model's confidence.
 _SLACK = 0.03
+_MANY_WINDOWS = 1000
 
 
 class ModelSeeds:
@@ -39,8 +41,7 @@ class ModelSeeds:
             )
         self.side = min(side or self._chosen_side(smallest), *scene.shape)
         tops, lefts = (self._starts(length) for length in scene.shape)
-        found = self._classify(list(product(tops, lefts)), self.side, "Classifying")
-        grid = np.array([label for label, _ in found]).reshape(len(tops), len(lefts))
+        grid = self._classes(tops, lefts)
         if not grid.any():
             raise ImageError(
                 f"{scene.name}: no window of {self.side} pixels lies mostly inside the mask; "
@@ -55,6 +56,28 @@ class ModelSeeds:
 
     def read(self, window: Window) -> NDArray[np.int16]:
         return self._grid[self._owners[0][window[0]]][:, self._owners[1][window[1]]]
+
+    def _classes(self, tops: Int64, lefts: Int64) -> Int64:
+        """Each window's class from 1, or 0.
+
+        In a large image every second window each way is classified first, which still covers it.
+        One between them is classified only if those around it disagree.
+        """
+        grid = np.full((len(tops), len(lefts)), -1)
+
+        def classify_where(wanted: NDArray[np.bool_]) -> None:
+            corners = [(tops[row], lefts[column]) for row, column in np.argwhere(wanted)]
+            grid[wanted] = [label for label, _ in self._classify(corners, self.side, "Classifying")]
+
+        if grid.size > _MANY_WINDOWS:
+            down, across = (np.arange(count) % 2 == 0 for count in grid.shape)
+            down[-1] = across[-1] = True
+            classify_where(first := np.outer(down, across))
+            highest = maximum_filter(grid, 3)
+            lowest = minimum_filter(np.where(first, grid, grid.max()), 3)
+            np.copyto(grid, highest, where=~first & (lowest == highest) & (highest > 0))
+        classify_where(grid < 0)
+        return grid
 
     def _starts(self, length: int) -> Int64:
         """Where windows start, each overlapping the last by at least a half."""
