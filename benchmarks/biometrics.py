@@ -1,20 +1,24 @@
-"""Measure the default matcher on palms: python benchmarks/biometrics.py MANIFEST [PART...]
+"""Measure the default matcher: python benchmarks/biometrics.py MANIFEST PART...
 
-The parts are accuracy, approximations and speed. MANIFEST has subject, trait and session columns.
+For cropped palms, with subject, trait and session columns: accuracy, approximations and speed.
+For photos of whole hands, with subject, trait and gender columns: backs.
 """
 
 import argparse
+import tempfile
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from speed import best_times
 
-from textons._core.parallel import running
+import textons
+from textons._core.parallel import running, spread
 from textons.classifiers.base import group_rows
 from textons.features.competitive_code import CompetitiveCode
 from textons.io.picture import open_picture
-from textons.tasks.biometrics import Matcher, cut_region, load_matcher
+from textons.tasks.biometrics import Matcher, cut_region, evaluate, save_crops
 from textons.tasks.biometrics.enrolled import SHORTLIST, Enrolled
 from textons.tasks.biometrics.evaluation import first_visit, half_of_the_people
 from textons.tasks.biometrics.experiments import Experiments
@@ -26,26 +30,25 @@ SEARCH_RATE = 0.01
 GALLERY = 100_000
 
 
-def fitted(samples, seed, cache):
-    """A matcher that was fitted on half of the people, and those people's images."""
+@cache
+def fitted(manifest, seed):
+    """A matcher that was fitted on half of the people, and which images are theirs."""
+    samples = as_samples(manifest)
     fitting = half_of_the_people(samples, seed)
-    path = cache and cache / f"default-{seed}.matcher"
-    if path and path.exists():
-        return load_matcher(path), fitting
-    matcher = Matcher(seed=seed).fit(samples[fitting])
-    if path:
-        matcher.save(path)
-    return matcher, fitting
+    return Matcher(seed=seed).fit(samples[fitting]), fitting
 
 
 def first_images(samples):
     return np.isin(np.arange(len(samples)), np.unique(samples.numbers().hands, True)[1])
 
 
-def accuracy(samples, cache):
+def accuracy(manifest):
+    samples = as_samples(manifest)
+    method = CompetitiveCode(max_shift=4)
+    codes = np.array(spread(lambda image: method.vector(open_picture(image)), samples.images))
     rows, searches = defaultdict(list), defaultdict(list)
     for seed in range(5):
-        matcher, fitting = fitted(samples, seed, cache)
+        matcher, fitting = fitted(manifest, seed)
         tested = samples[~fitting]
         enrolled = first_visit(tested)[0]
         experiments = Experiments(matcher, tested, RATE)
@@ -53,7 +56,9 @@ def accuracy(samples, cache):
         trials |= experiments.fusion(enrolled, ~enrolled)
         alone = experiments.fusion(first_images(tested), ~enrolled)
         trials |= {f"{name}, first image enrolled": each for name, each in alone}
-        trials["Competitive Code, one enrolled image"] = competitive_code(tested, enrolled)
+        trials["Competitive Code, one enrolled image"] = all_pairs(
+            method, codes[~fitting], tested.numbers(), enrolled
+        )
         for name, each in trials.items():
             found = performance(name, each, resamples=1)
             rates = found.false_match_rate, found.false_non_match_rate
@@ -75,19 +80,17 @@ def accuracy(samples, cache):
         print(f"Search by {name} at {SEARCH_RATE:.0%}: {matched:.2%} false, {missed:.2%} missed")
 
 
-def competitive_code(samples, enrolled):
-    """All pairs across visits, with shifts of ±4. Every hand has equally many images enrolled."""
-    method, who = CompetitiveCode(max_shift=4), samples.numbers()
-    codes = np.array([method.vector(open_picture(image)) for image in samples.images])
+def all_pairs(method, codes, who, enrolled):
+    """Every probe against every enrolled image, of which all hands have equally many."""
     references = np.array([rows[enrolled[rows]] for rows in group_rows(who.hands)]).T
     distances = method.blocks[0].distance.pairwise(codes[~enrolled], codes[references.ravel()])
     scores = -np.vstack(np.hsplit(distances, len(references)))
     return Trials(scores, np.tile(who.hands[~enrolled], len(references)), who.people[references[0]])
 
 
-def approximations(samples, cache):
+def approximations(manifest):
     """Rank 1 with and without the shortlist and the rounding, on the first split."""
-    matcher, fitting = fitted(samples, 0, cache)
+    samples, (matcher, fitting) = as_samples(manifest), fitted(manifest, 0)
     (comparer,), who = matcher.comparers_, samples.numbers()
     crops = (cut_region(image, "whole") for image in samples.images)
     vectors = np.array(
@@ -115,9 +118,13 @@ def approximations(samples, cache):
     print(f"Without rounding or shortlist: rank 1 {right:.2%}")
 
 
-def speed(samples, cache):
-    matcher = fitted(samples, 0, cache)[0]
-    templates = matcher.templates(samples.images[::20], [""] * len(samples.images[::20]))
+@running(jobs=1)
+def speed(manifest):
+    """Times do not depend on whom the matcher was fitted on, so a few people will do."""
+    samples = as_samples(manifest)
+    samples = samples[samples.numbers().people < 8]
+    matcher = Matcher().fit(samples)
+    templates = matcher.templates(samples.images, [""] * len(samples))
     repeated = [templates[row % len(templates)] for row in range(GALLERY)]
     enrolled = Enrolled(matcher, list(map(str, range(GALLERY))), [""] * GALLERY, repeated)
     comparer, matrix = matcher.comparers_[0], np.ones((GALLERY, 1024), np.float32)
@@ -136,13 +143,36 @@ def speed(samples, cache):
     )
 
 
+def backs(manifest):
+    """Recognition from whole-hand photos, and gender with and without splitting by person."""
+    with tempfile.TemporaryDirectory() as folder:
+        refused = save_crops(manifest, folder, "hand")
+        crops = Path(folder, "manifest.csv")
+        print(f"{len(refused)} of {len(as_samples(manifest))} photos refused")
+        found = evaluate(crops).results[0]
+        print(
+            f"{found.classes} hands: rank 1 {shown(found.rank1, found.rank1_interval)}, "
+            f"EER {shown(found.eer, found.eer_interval)}"
+        )
+        print("| Gender by clbp, five folds | Accuracy % | Balanced accuracy % |")
+        for name, column in (("Split by person", "subject"), ("Ignoring people", None)):
+            data = textons.load_dataset(crops, label="gender", group_by=column)
+            (found,) = textons.evaluate(data, "clbp").results
+            plain = shown(found.accuracy, found.accuracy_interval)
+            balanced = shown(found.balanced_accuracy, found.balanced_accuracy_interval)
+            print(f"| {name} | {plain} | {balanced} |")
+        print(f"Commonest label: {max(map(data.labels.count, set(data.labels))) / len(data):.1%}")
+
+
+def shown(share, interval):
+    return f"{100 * share:.1f} ({100 * interval[0]:.1f}–{100 * interval[1]:.1f})"
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, approximations, speed)}
+    parts = {part.__name__: part for part in (accuracy, approximations, speed, backs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--cache", type=Path, help="a folder in which to keep the fitted matchers")
+    parser.add_argument("parts", nargs="+", choices=parts)
     arguments = parser.parse_args()
-    with running(jobs=1):
-        for name in arguments.parts:
-            parts[name](as_samples(arguments.manifest), arguments.cache)
+    for name in arguments.parts:
+        parts[name](arguments.manifest)

@@ -26,8 +26,8 @@ from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 import textons
+from textons import segment
 from textons.cli import main as command
-from textons.tasks.segmentation import segment
 
 # scikit-image's gallery example, and the defaults of both libraries.
 FORESTS = {
