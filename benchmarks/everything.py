@@ -15,8 +15,10 @@ from timings.inputs import WORKLOADS
 from timings.runs import Bench, measure
 
 PEER_IMPORTS = "import numba, sklearn.svm"
-# Without --full, a method skips a workload whose pixels alone would take longer than this.
-WORTH_WAITING = 6
+# Without --full, only these run cold. The others compile the same kernels, or none.
+COLD = "train", "predict", "evaluate", "segment --regions", "biometric fit", "biometric identify"
+# Without --full, a method that labels fewer images a second than this gets a smaller workload.
+STAND_INS = {"thousand": (200, "hundred"), "classes": (45, "fifty")}
 
 
 def start_up(bench, options):
@@ -46,7 +48,7 @@ def commands(bench, options, method, interface):
             if workload == "small" or takes_images:
                 case = [name], method, workload, interface
                 title = WORKLOADS[workload].title
-                if options.full or (workload == "small" and COMMANDS[name].compiles):
+                if options.full or (workload == "small" and name in COLD):
                     cells[f"{title}, cold"] = f"{bench.run(*case, cold=True)}"
                 cells[title] = f"{bench.run(*case)}"
         yield f"`{name}`", cells
@@ -67,15 +69,16 @@ def methods(bench, options):
         cells["Images/s"] = f"{two_cores:,.0f}"
         cells["Two cores"] = f"{two_cores / one_core:.2f}x"
         for name in options.workload:
+            title = WORKLOADS[name].title
             if name == "photos":
-                cost = bench.run(["predict"], method, "small", "python", images_of="photos")
-            elif name == "thousand" and not options.full and 1000 / two_cores > WORTH_WAITING:
-                cost = f"{bench.run(['train'], method, 'hundred', 'python')} (100)"
-            elif name != "small":
-                cost = bench.run(["train"], method, name, "python")
-            else:
-                continue
-            cells[WORKLOADS[name].title] = f"{cost}"
+                cells[title] = str(
+                    bench.run(["predict"], method, "small", "python", images_of=name)
+                )
+            elif name in STAND_INS:
+                least_rate, smaller = STAND_INS[name]
+                given = name if options.full or two_cores >= least_rate else smaller
+                mark = f" ({WORKLOADS[given].title})" * (given != name)
+                cells[title] = f"{bench.run(['train'], method, given, 'python')}{mark}"
         yield f"`{method}`", cells
 
 

@@ -43,7 +43,6 @@ class Command(NamedTuple):
     typed: str
     call: Callable | None = None
     needs: str | None = None
-    compiles: bool = True
 
 
 def _train(textons, f):
@@ -75,7 +74,7 @@ def _matcher(textons, f):
 
 COMMANDS = {
     "demo": Command("demo --out {f.out}/demo"),
-    "methods": Command("methods", compiles=False),
+    "methods": Command("methods"),
     "train": Command("train {f.data} -o {f.model} --method {f.method}", _train),
     "predict": Command(
         "predict {f.model} {f.images}",
@@ -89,7 +88,7 @@ COMMANDS = {
     "features": Command(
         "features {f.images} --model {f.model} -o {f.out}/rows.npz", _features, "train"
     ),
-    "inspect": Command("inspect {f.model}", _inspect, "train", compiles=False),
+    "inspect": Command("inspect {f.model}", _inspect, "train"),
     "segment --regions": Command(
         "segment {f.image} --regions 3 -o {f.out}/labels.png",
         lambda t, f: t.segment(f.image, regions=3),
@@ -102,7 +101,6 @@ COMMANDS = {
     "biometric crop": Command(
         "biometric crop {f.images} --region centre -o {f.out}/crops",
         lambda t, f: t.biometrics.save_crops(_found(f), f"{f.out}/crops", "centre"),
-        compiles=False,
     ),
     "biometric fit": Command(
         "biometric fit {f.data} -o {f.matcher} --method {f.biometric_method}",
@@ -129,13 +127,11 @@ COMMANDS = {
         "biometric list {f.gallery}",
         lambda t, f: t.biometrics.Gallery(f.gallery).subjects,
         "biometric enrol",
-        compiles=False,
     ),
     "biometric remove": Command(
         "biometric remove {f.gallery} 001",
         lambda t, f: t.biometrics.Gallery(f.gallery).remove("001"),
         "biometric enrol",
-        compiles=False,
     ),
     "biometric scores": Command(
         "biometric scores {f.matcher} {f.images} {f.image} -o {f.out}/scores.npz",

@@ -28,7 +28,7 @@ class Cost(NamedTuple):
 
     @property
     def time(self):
-        return self.note or f"{self.seconds:.{1 if self.seconds >= 1 else 2}f}"
+        return self.note or f"{self.seconds:.{1 if self.seconds >= 3 else 2}f}"
 
     def __str__(self):
         return self.note or f"{self.time} s, {self.megabytes:,.0f} MB"
