@@ -54,15 +54,16 @@ class Ridge(Classifier):
         coefficients = np.zeros((2, len(self.labels_), len(self.centre_)), np.float32)
         intercepts, scores = np.zeros(len(self.labels_)), np.empty((len(codes), len(self.labels_)))
         for images in shares:
-            share = features[images]
+            share = features[images] if len(shares) > 1 else features
             problem = _Problem(
                 share, self._units(share), codes[images], groups[images], self.penalty
             )
             if images is shares[0]:
                 self.weights_ = self._choose_weights(problem)
             duals, intercept, scores[images] = problem.solve(self.weights_)
-            coefficients += problem.coefficients(duals, self.weights_) / len(shares)
+            problem.add_coefficients(duals / len(shares), self.weights_, coefficients)
             intercepts += intercept / len(shares)
+            del share, problem
         self.coefficients_, self.native_coefficients_ = coefficients
         self.intercepts_ = intercepts
         return scores
@@ -163,15 +164,15 @@ class _Problem:
         margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
         return np.asarray(expit(-margins / (_SOFTNESS * np.abs(margins).mean() + 1e-9)))
 
-    def coefficients(self, duals: Float64, weights: Float64) -> Float32:
-        """`(2, classes, size)`: for the mean of the views, and for the first view."""
+    def add_coefficients(self, duals: Float64, weights: Float64, total: Float32) -> None:
+        """Add to `(2, classes, size)`: those for the mean of the views, and for the first view."""
         starts = self.features.starts
         by_view = duals.T.astype(np.float32)
         by_image = np.add.reduceat(by_view, starts, axis=1) * float(weights[-1])
-        parts = zip(self._shares(weights), self.units, strict=True)
-        return np.concatenate(
-            [float(share) * np.array([by_view @ x, by_image @ x[starts]]) for share, x in parts], 2
-        )
+        blocks = np.split(total, np.cumsum([rows.shape[1] for rows in self.units])[:-1], axis=2)
+        for share, rows, block in zip(self._shares(weights), self.units, blocks, strict=True):
+            block[0] += (float(share) * by_view) @ rows
+            block[1] += (float(share) * by_image) @ rows[starts]
 
     @staticmethod
     def _shares(weights: Float64) -> Float64:

@@ -13,18 +13,18 @@ from textons.models.presets.method import Method
 _SCALES = tuple(2 ** (third / 3) for third in (0, 1, 2, 3, *range(-1, -9, -1)))
 
 
-def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 900) -> Combined:
+def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 1600) -> Combined:
     """Fisher vectors of sorted rings, dense SIFT and tone, at twelve scales."""
 
     def channel(name: str, descriptor: Descriptor, weight: float, *raised: float) -> Channel:
         mixture = GaussianMixture(n_textons, n_dims=n_dims)
         return Channel(name, descriptor, mixture, FisherVector(), weight, raised)
 
-    rings = SortedRings(("circular", "radial-diff", "angular-diff"), max_samples=16)
+    rings = SortedRings(("circular", "radial-diff", "angular-diff"), max_samples=16, relative=True)
     channels = (
-        channel("rings", rings, 0.55),
+        channel("rings", rings, 0.7),
         channel("oriented", DenseSIFT(oriented=True, cell=3), 1.0),
-        channel("upright", DenseSIFT(cell=3), 0.36, 1.0),
+        channel("upright", DenseSIFT(cell=3), 0.32, 1.0),
     )
     # Broad Gaussians let similar colours count as alike.
     palette = GaussianMixture(16, variance_floor=0.2)
@@ -34,7 +34,7 @@ def auto(n_textons: Size = 64, n_dims: Size = 64, max_points: Count = 900) -> Co
             TextonPipeline(
                 channels, _SCALES, max_points=max_points, min_points=100, max_pixels=640**2
             ),
-            TextonPipeline((tone,), max_points=3 * max_points, max_pixels=640**2, n_samples=20_000),
+            TextonPipeline((tone,), max_points=2 * max_points, max_pixels=640**2, n_samples=20_000),
         )
     )
 
@@ -43,7 +43,7 @@ def deep(
     network: str = DEFAULT_NETWORK,
     n_textons: Size = 64,
     n_dims: Size = 64,
-    max_points: Count = 900,
+    max_points: Count = 1600,
 ) -> Extractor:
     """`auto` and a frozen network, by hub name or folder. Needs the textons[deep] extra."""
     frozen = NetworkFeatures(network, weight=0.45)
