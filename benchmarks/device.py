@@ -58,7 +58,7 @@ def compare(method, model, images, device, seconds):
 
 
 class Tally(TorchDispatchMode):
-    """Counts PyTorch's calls that are not views, and the bytes that they read and write."""
+    """Counts PyTorch's calls that are not views, and roughly the bytes that they read and write."""
 
     calls = traffic = sent = fetched = 0
 
@@ -109,7 +109,7 @@ def costs(method, model, images):
             patch.object(TextonPipeline, "extract_each", staticmethod(remembered)),
             patch.object(Session, "download", no_download),
         ):
-            host = min(processor_seconds(model.predict, batch) for _ in range(3))
+            host = min(processor_seconds(model, batch) for _ in range(3))
     traffic, sent, fetched = (n / BATCH / 1e6 for n in (tally.traffic, tally.sent, tally.fetched))
     print(
         f"{method}: {tally.calls} calls a batch of {BATCH}; an image: {traffic:.0f} MB read and "
@@ -117,9 +117,9 @@ def costs(method, model, images):
     )
 
 
-def processor_seconds(function, *arguments):
+def processor_seconds(model, images):
     start = time.process_time()
-    function(*arguments)
+    list(model.predictions(images))
     return time.process_time() - start
 
 

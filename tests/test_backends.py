@@ -43,6 +43,8 @@ def models(training, tmp_path_factory):
     class Models(dict):
         def __missing__(self, method):
             settings = {"n_textons": 8}
+            if method in ("auto", "deep"):
+                settings |= {"n_dims": 16, "max_points": 200}
             if method == "deep":
                 transformers = pytest.importorskip("transformers")
                 torch.manual_seed(0)
@@ -279,7 +281,7 @@ def test_memory_is_bounded_for_large_pictures_and_many_textons(training, encoder
     fitted = pipeline(training, MR8(), encoder, stride=8)
     fitted.encoders_[0].atoms_ = np.random.default_rng(0).random((6000, 8), np.float32)
     pictures = [open_picture(np.zeros((800, 900), np.float32))] * 3
-    assert watched(fitted, pictures, monkeypatch, memory=2**30).largest <= 2**27
+    assert watched(fitted, pictures, monkeypatch, memory=2**30).largest <= 2**28
 
 
 def test_unusable_devices_are_refused_and_auto_is_the_cpu():

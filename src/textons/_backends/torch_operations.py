@@ -24,7 +24,7 @@ from textons._kernels.ridge_codes import TINY, ZERO
 from textons._kernels.rings import RingPlan
 
 # The most values in a table of points against textons.
-_TABLE_SIZE = 2**25
+_TABLE_SIZE = 2**26
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 _TURNS = 2 * np.pi * np.arange(sift.ORIENTATIONS) / sift.ORIENTATIONS
@@ -145,20 +145,31 @@ def sift_descriptors(
         rows, columns = constant(places, maps).unbind(-1)
         return torch.add(columns, rows, alpha=maps.shape[2])
 
-    def at(places: Tensor) -> Tensor:
-        """The `(pictures, points, offsets, 16)` strengths at `(…, points, offsets)` pixels."""
-        index = places.flatten(-2)[..., None].expand(len(maps), -1, maps.shape[3])
-        return maps.flatten(1, 2).gather(1, index).unflatten(1, places.shape[-2:])
-
-    centres = flat(positions)[:, None]
+    centres, strengths = flat(positions)[:, None], maps.flatten(1, 2)
     if len(cells) == 1:
-        bins = at(centres + flat(cells)[0])[..., ::2]
+        bins = _read(strengths[..., ::2], centres + flat(cells)[0])
     else:
-        angles = _peaks(at(centres + flat(window)).mul_(constant(weights, maps)[:, None]).sum(2))
-        bins = _turned(at(centres + flat(cells)[angles]), angles)
+        angles = _peaks(_summed(strengths, centres + flat(window), constant(weights, maps)))
+        bins = _turned(_read(strengths, centres + flat(cells)[angles]), angles)
     values = bins.flatten(2)
     # A convolution may round a zero to just below it.
     return (values / (values.sum(2, keepdim=True) + sift.FLOOR)).relu_().sqrt_()
+
+
+def _read(strengths: Tensor, places: Tensor) -> Tensor:
+    """The `(pictures, points, offsets, bins)` strengths at `(…, points, offsets)` pixels."""
+    index = places.flatten(-2)[..., None].expand(len(strengths), -1, strengths.shape[2])
+    return strengths.gather(1, index).unflatten(1, places.shape[-2:])
+
+
+def _summed(strengths: Tensor, places: Tensor, weights: Tensor) -> Tensor:
+    """The weighted sum of `_read` over the offsets, without ever holding its terms."""
+    starts = torch.arange(len(strengths), device=places.device) * strengths.shape[1]
+    bags = (starts[:, None, None] + places).flatten(0, 1)
+    sums = functional.embedding_bag(
+        bags, strengths.flatten(0, 1), mode="sum", per_sample_weights=weights.expand_as(bags)
+    )
+    return sums.unflatten(0, (len(strengths), -1))
 
 
 def _peaks(strengths: Tensor) -> Tensor:

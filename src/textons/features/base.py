@@ -60,7 +60,7 @@ class Extractor(Stage):
         cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
     ) -> list[list[Features] | ImageError]:
         """Each picture's `extract_each`, or its error; on the backend if the stages can use it."""
-        if backend is not CPU and is_portable(fits[0]):
+        if backend != CPU and is_portable(fits[0]):
             return cls._extract_on_device(fits, pictures, backend)
 
         def extract_one(picture: Picture) -> list[Features] | ImageError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from math import ceil
+from math import ceil, prod
 from typing import Annotated, Self
 
 import numpy as np
@@ -131,14 +131,13 @@ class TextonPipeline(Extractor):
             stride = first._stride(view.area)
             for views, descriptor, each in zip(sums, first.descriptors_, encoders, strict=True):
                 views.append(_pooled(view, descriptor, stride, each))
-        return [
-            [
-                block
-                for encoder, views in zip(fit.encoders_, sums, strict=True)
-                for block in encoder.finish_views([view[number] for view in views])
-            ]
-            for number, fit in enumerate(fits)
-        ]
+        found: list[Features] = []
+        for number, fit in enumerate(fits):
+            blocks: list[Float32] = []
+            for encoder, views in zip(fit.encoders_, sums, strict=True):
+                blocks += encoder.finish_views([view[number] for view in views])
+            found.append(blocks)
+        return found
 
     @classmethod
     def _extract_on_device(
@@ -194,15 +193,12 @@ class TextonPipeline(Extractor):
 
     def _working_bytes(self, picture: Picture) -> int:
         """A generous guess at the device memory that one picture of this size takes."""
-        rows, columns = (
-            side * max(self.scales) + 2 * self._margin for side in picture.pixels.shape[:2]
-        )
-        area = min(rows * columns, self.max_pixels or np.inf)
-        points = min(area / self._stride(area) ** 2, Descriptor.tile_points or np.inf)
+        scale, patch = max(self.scales), 2 * self._margin + 1
+        area = prod(side * scale + patch for side in picture.pixels.shape[:2])
+        area = min(area, self.max_pixels or area)
+        points = min(area / self._stride(area) ** 2, Descriptor.tile_points or area)
         # The picture; a view's orientation maps or filter responses; a tile's patches.
-        return int(
-            2 * picture.pixels.nbytes + 256 * area + 16 * points * (2 * self._margin + 1) ** 2
-        )
+        return int(2 * picture.pixels.nbytes + 256 * area + 16 * points * patch**2)
 
     def _quotas(self, codes: Int64, rng: np.random.Generator) -> dict[int, float]:
         """How many descriptors to draw from which images, equally for every class."""
