@@ -55,7 +55,9 @@ if __name__ == "__main__":
     parser.add_argument("check", choices=checks)
     parser.add_argument("data")
     parser.add_argument("--per-class", type=int, default=20)
+    parser.add_argument("--label", default="label")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     with running(options.jobs):
-        checks[options.check](sample(load_dataset(options.data), options.per_class))
+        data = load_dataset(options.data, label=options.label)
+        checks[options.check](sample(data, options.per_class))

@@ -1,4 +1,5 @@
 import json
+import weakref
 from collections import Counter
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from textons.classifiers import NearestNeighbour
 from textons.classifiers.distances import SquaredEuclidean
 from textons.cli import main
 from textons.features import Extractor
-from textons.tasks import trials
+from textons.tasks import feature_file, trials
 from textons.tasks.duplicates import find_duplicates
 from textons.tasks.evaluation import evaluate
 from textons.tasks.metrics import success_rate
@@ -200,6 +201,19 @@ def test_an_image_is_described_once(data, events, learning):
     assert len({id(fit) for fit, _ in events("fit")}) == (5 if learning else 1)
 
 
+def test_folds_hold_one_classifier_at_a_time(data):
+    alive, counts = weakref.WeakSet(), []
+
+    class Counted(NearestNeighbour):
+        def learn(self, features, codes, groups):
+            alive.add(self)
+            counts.append(len(alive))
+            return super().learn(features, codes, groups)
+
+    evaluate(data, Spy(), classifier=Counted(), n_jobs=1)
+    assert counts == [1] * 5
+
+
 def test_groups_reach_every_fit_whole(data, events):
     grouped = replace(data, groups=[f"g{number // 2}" for number in range(len(data))])
     found = evaluate(grouped, Spy(), classifier=InnerSpy())
@@ -214,6 +228,7 @@ def test_results_ignore_memory_and_threads(data, monkeypatch):
     options = {"settings": SMALL, "train_per_class": [1, 3], "repeats": 2, "lookalikes": True}
     roomy = evaluate(shuffled(data), "vz-mr8", n_jobs=2, **options)
     monkeypatch.setattr(trials, "spare_bytes", lambda: 400)
+    monkeypatch.setattr(feature_file, "_BYTES_IN_MEMORY", 100)
     assert evaluate(shuffled(data), "vz-mr8", n_jobs=1, **options) == roomy
     assert [result.train_per_class for result in roomy.results] == [1, 3]
 

@@ -4,14 +4,17 @@ Jobs and their arguments travel as bytes, so that the scheduler needs no textons
 checked before it reads them.
 """
 
+import ctypes
+import logging
 import os
 import pickle
+import platform
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -25,6 +28,7 @@ CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 30
 _FEWEST_TASKS, _LARGEST_TASK = 64, 32
 _TASKS_PER_THREAD = 4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 Task = Callable[[Sequence[ImageSource], range], list[Any]]
 
@@ -39,6 +43,8 @@ def connected(address: str) -> Iterator[None]:
             "a cluster needs the textons[cluster] extra: "
             'in the textons source folder, run pip install ".[cluster]"'
         ) from None
+    # The client would log a traceback for what is reported here in a line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
@@ -121,6 +127,7 @@ def _entry_point(wanted: str) -> Callable[[bytes, bytes], tuple[str, list[Any]]]
 
 def work(task: bytes, order: bytes, worker: str) -> list[Any]:
     """What a worker does with a few images."""
+    _reuse_freed_memory()
     images, numbers, sizes = pickle.loads(order)
     for path, size in sizes.items():
         if size not in (None, seen := _size(path)):
@@ -133,6 +140,15 @@ def work(task: bytes, order: bytes, worker: str) -> list[Any]:
     except (ImportError, AttributeError) as error:
         raise ClusterError(f"{worker} lacks code that the model needs: {error}") from None
     return run(images, numbers)
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask has glibc map every array anew, which halves our speed. Restore its usual limits."""
+    if platform.libc_ver()[0] == "glibc":
+        library = ctypes.CDLL(None)
+        library.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        library.mallopt(_M_TRIM_THRESHOLD, 2**26)
 
 
 @lru_cache(maxsize=2)
@@ -161,6 +177,7 @@ def _result(client: Any, future: Any) -> Any:
 @contextmanager
 def _naming_cluster_errors(client: Any) -> Iterator[None]:
     from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
     try:
         yield
@@ -169,7 +186,7 @@ def _naming_cluster_errors(client: Any) -> Iterator[None]:
             "several Dask workers died on the same images; give each more memory or fewer threads"
         ) from None
     except Exception as error:
-        if client.status == "running" and not isinstance(error, CancelledError):
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
             raise
         raise ClusterError("the Dask scheduler was lost, or cancelled the work") from error
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.types import Float32, Int64
-from textons.io.picture import ImageSource, check_readable, open_picture
+from textons.io.picture import ImageSource, for_each_image, open_picture
 
 _THUMBNAIL = 64
 _FREQUENCIES = 16
@@ -71,11 +70,7 @@ def find_duplicates(images: Sequence[ImageSource], minimum_side: int = 1) -> Dup
         digest.update(picture.pixels.data)
         return digest.digest(), _layout(picture.grey)
 
-    try:
-        digests, layouts = zip(*spread(fingerprint, images, "Checking images"), strict=True)
-    except ImageError:
-        check_readable(images, minimum_side)
-        raise
+    digests, layouts = zip(*for_each_image(fingerprint, images, "Checking images"), strict=True)
     first: dict[bytes, int] = {}
     originals = np.array([first.setdefault(digest, i) for i, digest in enumerate(digests)])
     distinct = list(first.values())
