@@ -11,6 +11,7 @@ from textons._core.blocks import FeatureSet
 from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, NonNegative, Positive
+from textons._kernels.units import mean_units
 from textons.classifiers.base import Classifier, group_rows, groups_per_class
 from textons.classifiers.folds import even_folds, shares_of_every_class
 
@@ -55,36 +56,38 @@ class Ridge(Classifier):
         intercepts, scores = np.zeros(len(self.labels_)), np.empty((len(codes), len(self.labels_)))
         for images in shares:
             share = features[images] if len(shares) > 1 else features
-            problem = _Problem(
-                share, self._units(share), codes[images], groups[images], self.penalty
-            )
+            rows = np.arange(len(share.owners))
+            units = self._units(share, rows, np.ones_like(rows))
+            problem = _Problem(share, units, codes[images], groups[images], self.penalty)
             if images is shares[0]:
                 self.weights_ = self._choose_weights(problem)
             duals, intercept, scores[images] = problem.solve(self.weights_)
             problem.add_coefficients(duals / len(shares), self.weights_, coefficients)
             intercepts += intercept / len(shares)
-            del share, problem
+            del share, units, problem
         self.coefficients_, self.native_coefficients_ = coefficients
         self.intercepts_ = intercepts
         return scores
 
     def score_rows(self, features: FeatureSet) -> Float64:
-        units = np.hstack(self._units(features))
-        native = units[features.starts] @ self.native_coefficients_.T
-        pooled = features.image_means(units) @ self.coefficients_.T
-        return np.asarray(pooled + native + self.intercepts_, np.float64)
+        # Each image's views, and then its first view alone.
+        counts = np.concatenate([features.views, np.ones_like(features.views)])
+        units = np.hstack(self._units(features, np.tile(features.starts, 2), counts))
+        pooled, native = np.split(units, 2)
+        scores = pooled @ self.coefficients_.T + native @ self.native_coefficients_.T
+        return np.asarray(scores + self.intercepts_, np.float64)
 
     def check_state(self) -> None:
         if self.coefficients_.shape != (len(self.labels_), sum(b.size for b in self.blocks_)):
             raise ValueError("the coefficients do not match the classes and features")
 
-    def _units(self, features: FeatureSet) -> list[Float32]:
-        centres = np.split(self.centre_, np.cumsum([block.size for block in self.blocks_])[:-1])
-        units = []
-        for block, rows, centre in zip(self.blocks_, features.values, centres, strict=True):
-            centred = block.as_vectors(rows) - centre
-            centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-4)[:, None]
-            units.append(centred)
+    def _units(self, features: FeatureSet, starts: Int64, counts: Int64) -> list[Float32]:
+        """For each block, the mean over each run of rows, centred and scaled to unit length."""
+        units, at = [], 0
+        for block, rows in zip(self.blocks_, features.values, strict=True):
+            vectors = np.ascontiguousarray(block.as_vectors(rows), np.float32)
+            units.append(mean_units(vectors, self.centre_[at : at + block.size], starts, counts))
+            at += block.size
         return units
 
     def _choose_weights(self, problem: "_Problem") -> Float64:

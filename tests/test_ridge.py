@@ -1,10 +1,20 @@
-"""A large training set is solved in shares, whatever its classes and groups."""
+"""The ridge classifier's pooling, and its shares of a large training set."""
 
 import numpy as np
 import pytest
 
+from textons._kernels.units import mean_units
 from textons.classifiers import Ridge, ridge
 from textons.classifiers.folds import shares_of_every_class
+
+
+@pytest.mark.parametrize("size", [1, 17, 300])
+def test_pooled_rows_are_means_of_centred_unit_rows(size):
+    rows = np.random.default_rng(size).normal(size=(7, size)).astype("f4")
+    centred = rows.astype(float) - rows[6]
+    units = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-4)
+    found = mean_units(rows, rows[6], np.array([0, 0, 4]), np.array([4, 1, 3]))
+    np.testing.assert_allclose(found, [units[:4].mean(0), units[0], units[4:].mean(0)], atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(5))
