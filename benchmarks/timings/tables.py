@@ -33,5 +33,7 @@ def write(name, corner, table):
     merged = {row[0]: dict(zip(lines[0][1:], row[1:], strict=True)) for row in lines[2:]}
     for row, cells in table.items():
         merged[row] = merged.get(row, {}) | cells
+    if table.keys() == merged.keys():
+        merged = {row: merged[row] for row in table}
     parts = text[: found.start(1)], markdown(corner, merged), text[found.end(1) :]
     PAGE.write_text("".join(parts), encoding="utf-8")

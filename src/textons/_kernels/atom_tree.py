@@ -1,7 +1,7 @@
 """Exact search among many short atoms, by the boxes around the leaves of a kd-tree.
 
 Points are sorted by leaf and taken a block at a time, one in each lane. Their own leaves give
-each a distance to beat. It then meets only the leaves whose box is nearer than that,
+each a distance to beat. It then meets only the other leaves whose box is nearer than that,
 with one atom in each lane.
 """
 
@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from textons._core.jit import inlined, kernel
 from textons._core.types import Float32, Int32
-from textons._kernels.blocks import four_products, scratch
+from textons._kernels.blocks import copy_block, scratch
 from textons._kernels.simd import (
     LANES,
     WIDE,
@@ -48,8 +48,10 @@ class AtomTree(NamedTuple):
     #: Leaf after leaf, with −‖atom‖²/2 for each.
     atoms: Float32
     offsets: Float32
-    #: The same as `(leaves, DIMS + 2, atoms)`: coordinates, offsets and original numbers.
+    #: The same as `(leaves, DIMS + 2, atoms)`: coordinates, offsets and places in `atoms`.
     leaves: Float32
+    #: The original number of the atom in each place.
+    numbers: Int32
 
 
 def build_tree(atoms: Float32) -> AtomTree:
@@ -72,7 +74,8 @@ def build_tree(atoms: Float32) -> AtomTree:
     homes = np.cumsum([len(held) > 0 for held in members[inner:]], dtype=np.int32) - 1
     rows = np.array([np.resize(held, _LEAF) for held in members[inner:] if len(held)])
     offsets = -np.einsum("ij,ij->i", distinct, distinct) / 2
-    table = np.column_stack([distinct, offsets, numbers])[rows].transpose(0, 2, 1)
+    places = np.arange(rows.size).reshape(rows.shape)
+    table = np.dstack([distinct[rows], offsets[rows], places]).transpose(0, 2, 1)
     leaves = scratch(len(rows), (DIMS + 2) * _LEAF).reshape(table.shape)
     leaves[:] = table
     return AtomTree(
@@ -85,38 +88,51 @@ def build_tree(atoms: Float32) -> AtomTree:
         distinct[rows.ravel()],
         offsets[rows.ravel()],
         leaves,
+        numbers[rows.ravel()].astype(np.int32),
     )
 
 
 def search_tree(points: Float32, tree: AtomTree) -> Int32:
     """For `(n, dims)` points, the number of a nearest atom; the first of identical ones."""
-    planes = np.ascontiguousarray(points.T, np.float32)
-    homes = _home_leaves(tree.axes @ planes, tree)
-    # NumPy sorts 16-bit keys by counting.
-    order = np.argsort(homes.astype(np.uint16), kind="stable")
-    return _search(planes, homes, order.astype(np.int32), tree)
+    return _search(np.ascontiguousarray(points.T, np.float32), tree)
 
 
 @kernel
-def _home_leaves(turned: Float32, tree: AtomTree) -> Int32:
-    axes, values, homes = tree.split_axes, tree.split_values, tree.homes
-    nodes, level = np.ones(turned.shape[1], np.int32), 1
-    while level < len(axes):
-        for point in range(len(nodes)):
-            node = nodes[point]
-            nodes[point] += node + (item(turned, (item(axes, node), point)) > item(values, node))
-        level *= 2
-    for point in range(len(nodes)):
-        nodes[point] = item(homes, nodes[point] - len(axes))
-    return nodes
-
-
-@kernel
-def _search(planes: Float32, homes: Int32, order: Int32, tree: AtomTree) -> Int32:
-    axes, _, _, _, lows, highs, atoms, offsets, leaves = tree
-    labels = np.empty(len(order), np.int32)
+def _by_home_leaf(planes: Float32, tree: AtomTree) -> tuple[Int32, Int32]:
+    """The leaf that each point falls in, and the points in the order of their leaves."""
+    axes, values, count = tree.split_axes, tree.split_values, planes.shape[1]
     block, turned = scratch(DIMS, WIDE), scratch(_AXES, WIDE)
-    points = np.zeros(WIDE * DIMS, np.float32)
+    homes, nodes = np.empty(count, np.int32), np.empty(WIDE, np.int32)
+    starts = np.zeros(len(tree.leaves) + 1, np.int32)
+    for start in range(0, count, WIDE):
+        lanes, level = copy_block(planes, start, block), 1
+        _turn(block, tree.axes, turned)
+        nodes[:] = 1
+        while level < len(axes):
+            for lane in range(WIDE):
+                node = nodes[lane]
+                nodes[lane] += node + (item(turned, (item(axes, node), lane)) > item(values, node))
+            level *= 2
+        for lane in range(lanes):
+            homes[np.uint64(start + lane)] = home = item(tree.homes, nodes[lane] - len(axes))
+            starts[np.uint64(home + 1)] += 1
+    for leaf in range(1, len(starts)):
+        starts[leaf] += starts[leaf - 1]
+    order = np.empty(count, np.int32)
+    for point in range(count):
+        home = np.uint32(homes[point])
+        order[np.uint32(starts[home])] = point
+        starts[home] += 1
+    return homes, order
+
+
+@kernel
+def _search(planes: Float32, tree: AtomTree) -> Int32:
+    axes, _, _, _, lows, highs, atoms, offsets, leaves, numbers = tree
+    homes, order = _by_home_leaf(planes, tree)
+    labels = np.empty(len(order), np.int32)
+    block, turned, at_home = scratch(DIMS, WIDE), scratch(_AXES, WIDE), scratch(2, WIDE)
+    points = block.reshape(DIMS * WIDE)
     best, winners = scratch(WIDE, LANES), scratch(WIDE, LANES)
     visits, masks = np.empty(len(leaves) + 1, np.int32), np.empty(len(leaves) + 1, np.uint32)
     for start in range(0, len(order), WIDE):
@@ -124,39 +140,55 @@ def _search(planes: Float32, homes: Int32, order: Int32, tree: AtomTree) -> Int3
         for lane in range(WIDE):
             point = item(order, start + min(lane, count - 1))
             for dim in range(len(planes)):
-                block[dim, lane] = points[lane * DIMS + dim] = item(planes, (dim, point))
-            store(best, (lane, 0), full(_NEVER, LANES))
-        for axis in range(_AXES):
-            along = full(0, WIDE)
-            for dim in range(len(planes)):
-                along += load(block, (dim, 0), WIDE) * item(axes, (axis, dim))
-            store(turned, (axis, 0), along)
-        first, last = homes[order[start]], homes[order[start + count - 1]]
-        low, high = min(first, last), max(first, last) + 1
-        reach = _reach(block, atoms, offsets, low, high)
+                points[np.uint64(dim * WIDE + lane)] = item(planes, (dim, point))
+        _turn(block, axes, turned)
+        low, high = homes[order[start]], homes[order[start + count - 1]] + 1
+        reach = _reach(block, atoms, offsets, low, high, at_home)
+        for lane in range(WIDE):
+            store(best, (lane, 0), full(at_home[0, lane], LANES))
+            store(winners, (lane, 0), full(at_home[1, lane], LANES))
         found = np.uint64(0)
         for leaf in range(len(leaves)):
             mask = lanes_at_most(_box_gaps(turned, lows, highs, leaf), reach)
             visits[found], masks[found] = leaf, mask
-            found += np.uint64(mask != 0)
+            found += np.uint64((mask != 0) & ((leaf < low) | (leaf >= high)))
         for visit in range(found):
             _meet(points, leaves, item(visits, visit), item(masks, visit), best, winners)
         for lane in range(count):
             scores = load(best, (lane, 0), LANES)
-            number = largest(if_less(scores, largest(scores), 0, load(winners, (lane, 0), LANES)))
-            labels[order[start + lane]] = number
+            place = largest(if_less(scores, largest(scores), 0, load(winners, (lane, 0), LANES)))
+            labels[np.uint32(item(order, start + lane))] = item(numbers, np.int32(place))
     return labels
 
 
 @inlined
-def _reach(block: Float32, atoms: Float32, offsets: Float32, low: int, high: int) -> Any:
-    """Each point's least squared distance to a run of leaves, with room for rounding."""
-    score, energy = full(_NEVER, WIDE), full(0, WIDE)
-    for first in range(low * _LEAF, high * _LEAF, 4):
-        a, b, c, d = four_products(block, atoms, first)
-        left = maximum(a + item(offsets, first), b + item(offsets, first + 1))
-        right = maximum(c + item(offsets, first + 2), d + item(offsets, first + 3))
-        score = maximum(maximum(left, right), score)
+def _turn(block: Float32, axes: Float32, turned: Float32) -> None:
+    for axis in range(_AXES):
+        along = full(0, WIDE)
+        for dim in range(axes.shape[1]):
+            along += load(block, (dim, 0), WIDE) * item(axes, (axis, dim))
+        store(turned, (axis, 0), along)
+
+
+@inlined
+def _reach(
+    block: Float32, atoms: Float32, offsets: Float32, low: int, high: int, found: Float32
+) -> Any:
+    """Each point's least squared distance to a run of leaves, with room for rounding.
+
+    The best score and its atom's place are put in `found`.
+    """
+    score, place, energy = full(_NEVER, WIDE), full(0, WIDE), full(0, WIDE)
+    for first in range(low * _LEAF, high * _LEAF, 2):
+        a, b = full(item(offsets, first), WIDE), full(item(offsets, first + 1), WIDE)
+        for dim in range(DIMS):
+            a += load(block, (dim, 0), WIDE) * item(atoms, (first, dim))
+            b += load(block, (dim, 0), WIDE) * item(atoms, (first + 1, dim))
+        better = maximum(a, b)
+        place = if_less(score, better, if_less(a, b, first + 1, first), place)
+        score = maximum(better, score)
+    store(found, (0, 0), score)
+    store(found, (1, 0), place)
     for dim in range(DIMS):
         energy += load(block, (dim, 0), WIDE) * load(block, (dim, 0), WIDE)
     return (energy - 2 * score) * 1.0001 + 2e-5 * energy
@@ -182,7 +214,7 @@ def _meet(
     while mask:
         lane = trailing_zeros(mask)
         mask = np.uint32(mask & (mask - np.uint32(1)))
-        a, b = _scores(left, points, lane * DIMS), _scores(right, points, lane * DIMS)
+        a, b = _scores(left, points, lane), _scores(right, points, lane)
         held, score = load(best, (lane, 0), LANES), maximum(a, b)
         number = if_less(a, b, right[DIMS + 1], left[DIMS + 1])
         store(winners, (lane, 0), if_less(held, score, number, load(winners, (lane, 0), LANES)))
@@ -192,10 +224,10 @@ def _meet(
 @inlined
 def _scores(half: tuple[Any, ...], points: Float32, at: int) -> Any:
     # Written out, since Numba would index the tuple through a jump table.
-    score = half[DIMS] + half[0] * item(points, at) + half[1] * item(points, at + 1)
-    score = score + half[2] * item(points, at + 2) + half[3] * item(points, at + 3)
-    score = score + half[4] * item(points, at + 4) + half[5] * item(points, at + 5)
-    return score + half[6] * item(points, at + 6) + half[7] * item(points, at + 7)
+    score = half[DIMS] + half[0] * item(points, at) + half[1] * item(points, at + 1 * WIDE)
+    score = score + half[2] * item(points, at + 2 * WIDE) + half[3] * item(points, at + 3 * WIDE)
+    score = score + half[4] * item(points, at + 4 * WIDE) + half[5] * item(points, at + 5 * WIDE)
+    return score + half[6] * item(points, at + 6 * WIDE) + half[7] * item(points, at + 7 * WIDE)
 
 
 @inlined

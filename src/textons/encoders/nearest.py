@@ -8,7 +8,7 @@ from textons._kernels.atom_tree import DIMS, AtomTree, build_tree
 from textons.encoders.base import AtomEncoder, check_dims
 
 # With fewer textons, trying them all is faster than a tree.
-_LEAST_FOR_TREE = 1200
+_LEAST_FOR_TREE = 384
 
 
 @portable

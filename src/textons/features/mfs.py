@@ -64,7 +64,7 @@ class MultifractalSpectrum(Extractor):
         spectra: list[Float32] = []
         for measure in dict.fromkeys(self.measures):
             labels = np.empty(intensity[inner, inner].shape, np.uint8)
-            for rows in strips(len(labels), labels.shape[1]):
+            for rows in strips(len(labels), len(labels.T)):
                 labels[rows] = self._labels(intensity, measure, rows)
             if region.mask is not None:
                 labels[~region.mask[inner, inner]] = UNLABELLED
