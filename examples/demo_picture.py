@@ -53,8 +53,7 @@ def paste(page, path, left, row, label, caption):
 
 
 def draw(demo):
-    data = textons.load_dataset(demo / "train")
-    model = textons.TextureClassifier().fit(data.paths, data.labels)
+    model = textons.TextureClassifier().fit(textons.load_dataset(demo / "train"))
     second = MARGIN + TRAINED * STEP - GAP + BETWEEN
     third = second + TESTED * STEP - GAP + BETWEEN
     page = Image.new("RGB", (third + HEIGHT + MARGIN, TOP + HEIGHT + MARGIN), "white")

@@ -49,7 +49,7 @@ def write_textures(root):
     write_folders(root / "strips", [np.tile(image, 20) for image in images], labels)
 
     data = textons.load_dataset(root / "train")
-    textons.TextureClassifier().fit(data.paths, data.labels).save(root / "photos.textons")
+    textons.TextureClassifier().fit(data).save(root / "photos.textons")
     shutil.copy(root / "photos.textons", root / "tissues.textons")
 
 

@@ -1,5 +1,6 @@
 from . import biometrics, classifiers, descriptors, dictionaries, encoders, features
 from ._core.errors import (
+    ClusterError,
     DataError,
     ImageError,
     MissingExtraError,
@@ -8,7 +9,7 @@ from ._core.errors import (
     ParameterError,
     TextonsError,
 )
-from .io.datasets import Dataset, load_dataset
+from .io.datasets import Dataset, find_images, load_dataset
 from .io.picture import Masked, read_image
 from .models.classifier import Prediction, TextureClassifier, load
 from .models.transformer import TextureFeatures
@@ -17,6 +18,7 @@ from .tasks.evidence import evidence_map, write_heat_map
 from .tasks.segmentation import Segmentation, segment
 
 __all__ = [
+    "ClusterError",
     "DataError",
     "Dataset",
     "ImageError",
@@ -38,6 +40,7 @@ __all__ = [
     "evaluate",
     "evidence_map",
     "features",
+    "find_images",
     "load",
     "load_dataset",
     "read_image",
