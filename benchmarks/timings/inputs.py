@@ -22,7 +22,7 @@ WORKLOADS = {
     "small": Workload("Small", 10, 3, (200, 200), in_bulk=False),
     "thousand": Workload("1,000 images", 10, 100, (200, 200), in_bulk=True),
     "hundred": Workload("100 images", 10, 10, (200, 200), in_bulk=True),
-    "photos": Workload("12 megapixels", 4, 3, (4000, 3000), in_bulk=False),
+    "photos": Workload("12 megapixels", 6, 3, (4000, 3000), in_bulk=False),
     "classes": Workload("200 classes", 200, 3, (96, 96), in_bulk=True),
     "fifty": Workload("50 classes", 50, 3, (96, 96), in_bulk=True),
 }
