@@ -105,7 +105,9 @@ def test_the_dictionary_takes_few_and_blank_samples():
     np.testing.assert_allclose(SparseDictionary(3).fit([[3, 4]]).atoms_, [[0.6, 0.8]] * 3, 1e-4)
 
 
-@pytest.mark.parametrize(("n_atoms", "dims"), [(384, 8), (1200, 1), (1333, 5), (2048, 8), (6400, 8)])
+@pytest.mark.parametrize(
+    ("n_atoms", "dims"), [(384, 8), (1200, 1), (1333, 5), (2048, 8), (6400, 8)]
+)
 def test_search_among_many_textons_is_exact(n_atoms, dims):
     rng = np.random.default_rng(dims)
     mixing = rng.standard_normal((dims, dims), np.float32)
