@@ -26,6 +26,10 @@ Array = TypeVar("Array", Float32, Float64)
 #: Resampling a constant leaves a deviation under this fraction of the mean, which is not texture.
 FLAT = 1e-6
 
+# Once glibc has freed a block this large, it stops handing a thread's buffers back to the system
+# after each picture. Faulting them in again took a sixth of the time of the filter banks.
+np.empty(2**24, np.uint8)
+
 # Pixels
 
 
