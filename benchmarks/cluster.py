@@ -75,7 +75,12 @@ def main(data, method, per_class):
     # On a busy machine, a killed worker may take a while to come back.
     dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"})
     workers = LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        silence_logs=50,
     )
     with workers, Client(workers) as client:
         for name, (count, work) in jobs.items():
