@@ -17,8 +17,8 @@ from textons._core.parallel import running, spread
 from textons.features import FeatureSet
 from textons.features.network import pooled
 from textons.io.picture import open_picture
-from textons.models.training import training_features
 from textons.models.recipe import make_recipe
+from textons.models.training import training_features
 
 
 def baseline_row(picture):

@@ -62,12 +62,13 @@ def methods(bench, options):
         if small.note:
             yield f"`{method}`", {"Small, s": small.note}
             continue
-        one_core, two_cores = small.results[-1]
+        one_core, threads, two_cores = small.results[-1]
         if "small" in options.workload:
             cells["Cold, s"] = bench.run(steps, method, "small", "python", cold=True).time
             cells["Small, s"] = small.time
         cells["Images/s"] = f"{two_cores:,.0f}"
         cells["Two cores"] = f"{two_cores / one_core:.2f}x"
+        cells["Two threads"] = f"{threads / one_core:.2f}x"
         for name in options.workload:
             title = WORKLOADS[name].title
             if name == "photos":

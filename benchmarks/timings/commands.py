@@ -145,8 +145,10 @@ COMMANDS = {
 }
 
 
-def rates(textons, f, seconds=0.5):
-    """Images a second from file to label on one core and on two: the best of two turns each."""
+def rates(textons, f):
+    """Images a second from file to label: on one core, on two threads and on two processes."""
+    from joblib import parallel_config
+
     model, paths = textons.load(f.model), sorted(Path(f.data).glob("*/*"))
 
     def rate(jobs, count):
@@ -155,9 +157,10 @@ def rates(textons, f, seconds=0.5):
         return count * jobs / (time.perf_counter() - start)
 
     rate(2, 1)
-    each = max(round(rate(1, 3) * seconds), 4)
-    turns = [[rate(jobs, each) for jobs in (1, 2)] for _ in range(2)]
-    return [max(found) for found in zip(*turns, strict=True)]
+    a_second = max(round(rate(1, 10)), 4)
+    with parallel_config("multiprocessing"):
+        processes = rate(2, 4 * a_second)
+    return rate(1, 2 * a_second), rate(2, a_second), processes
 
 
 def main(files, names):

@@ -8,14 +8,14 @@ process, whichever joblib backend is active.
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
 from threading import Event, Lock
 from time import perf_counter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import cv2
 import joblib
@@ -26,12 +26,14 @@ from textons._core.errors import ParameterError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+#: The results for some items, and the mean seconds that one took.
+Run: TypeAlias = tuple[list[Result], float]
 
 # Quick items go to a thread in runs of about this long, since each handover contends for the GIL.
 _RUN_SECONDS = 0.02
 _LONGEST_RUN = 64
-# How far the threads may get ahead of the reader.
-_RUNS_PER_THREAD = 8
+# How far the workers may get ahead of the reader.
+_RUNS_PER_JOB = 8
 
 
 class Budget(NamedTuple):
@@ -137,6 +139,30 @@ def with_progress(results: Iterable[Result], count: int, label: str | None) -> I
     return iter(tqdm(results, label, count, leave=False, mininterval=seconds, delay=0.3))
 
 
+def in_runs(
+    pool: Executor, run: Callable[[range], Run[Result]], count: int, jobs: int, seconds: float
+) -> Iterator[Result]:
+    """Hand `count` items to a pool in runs of about `seconds`, and yield the results in order."""
+    pending: deque[Future[Run[Result]]] = deque()
+    start, length = 0, 1
+    while pending or start < count:
+        while start < count and len(pending) < _RUNS_PER_JOB * jobs:
+            # Runs shorten towards the end, so that the workers finish together.
+            length = max(min(length, (count - start) // (4 * jobs)), 1)
+            pending.append(pool.submit(run, range(start, start + length)))
+            start += length
+        results, item_seconds = pending.popleft().result()
+        length = int(seconds / max(item_seconds, seconds / _LONGEST_RUN))
+        yield from results
+
+
+def timed_run(function: Callable[[Item], Result], items: Iterable[Item]) -> Run[Result]:
+    """Apply a function to each item in turn."""
+    began = perf_counter()
+    results = list(map(function, items))
+    return results, (perf_counter() - began) / max(len(results), 1)
+
+
 def _in_turn(
     function: Callable[[Item], Result], items: Sequence[Item], budget: Budget
 ) -> Iterator[Result]:
@@ -152,26 +178,15 @@ def _in_threads(
 ) -> Iterator[Result]:
     abandoned = Event()
 
-    def run(start: int, length: int) -> tuple[list[Result], float]:
-        began = perf_counter()
+    def run(numbers: range) -> Run[Result]:
         with running(*each):
-            wanted = range(start, start + length)
-            results = [function(items[index]) for index in wanted if not abandoned.is_set()]
-        return results, (perf_counter() - began) / length
+            return timed_run(function, (items[i] for i in numbers if not abandoned.is_set()))
 
-    pending: deque[Future[tuple[list[Result], float]]] = deque()
-    pool, start, length = ThreadPoolExecutor(jobs), 0, 1
+    pool = ThreadPoolExecutor(jobs)
     with _serial_libraries:
         try:
-            while pending or start < len(items):
-                while start < len(items) and len(pending) < _RUNS_PER_THREAD * jobs:
-                    # Runs shorten towards the end, so that the threads finish together.
-                    length = max(min(length, (len(items) - start) // (4 * jobs)), 1)
-                    pending.append(pool.submit(run, start, length))
-                    start += length
-                results, item_seconds = pending.popleft().result()
-                length = int(_RUN_SECONDS / max(item_seconds, _RUN_SECONDS / _LONGEST_RUN))
-                yield from results
+            yield from in_runs(pool, run, len(items), jobs, _RUN_SECONDS)
+            pool.shutdown()
         finally:
             abandoned.set()
             pool.shutdown(wait=False)

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import wraps
 from typing import Any
 
@@ -64,7 +63,7 @@ data_options = _together(
 def run_options(command: Command) -> Command:
     """Add `--jobs` and `--quiet`, and run the command under them."""
 
-    @click.option("--jobs", type=click.IntRange(1), help="Threads.  [default: every core]")
+    @click.option("--jobs", type=click.IntRange(1), help="Cores to use.  [default: all]")
     @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
     @wraps(command)
     def run(jobs: int | None, quiet: bool, **arguments: Any) -> Any:
@@ -89,13 +88,16 @@ def extraction_options(command: Command) -> Command:
     @click.option("--scheduler", metavar="ADDRESS", help="Compute them on this Dask cluster.")
     @wraps(command)
     def run(device: str, scheduler: str | None, **arguments: Any) -> Any:
+        from joblib import parallel_config
+
         from textons._backends import backend
         from textons._core.parallel import running
         from textons.models.cluster import connected
 
         if scheduler is None:
             backend(device)
-        with running(device=device), nullcontext() if scheduler is None else connected(scheduler):
+        workers = parallel_config("multiprocessing") if scheduler is None else connected(scheduler)
+        with workers, running(device=device):
             return command(**arguments)
 
     return run_options(run)

@@ -10,7 +10,8 @@ import numpy as np
 from textons._backends import backend
 from textons._core.blocks import Features
 from textons._core.errors import ImageError
-from textons._core.parallel import current_budget, running, stream, thread_count, with_progress
+from textons._core.parallel import current_budget, running, thread_count, with_progress
+from textons._core.processes import stream_apart
 from textons._core.types import Float32
 from textons.features import Extractor
 from textons.io.picture import ImageSource, Picture, open_picture
@@ -34,7 +35,7 @@ def extract(
     label: str | None = None,
     together: bool = False,
 ) -> Iterator[Result | ImageError]:
-    """Yield each image's result in order, on the threads, device or cluster in force now.
+    """Yield each image's result in order, on the cores, device or cluster in force now.
 
     `together` gives the job several of many images at a time even on the CPU. How many depends on
     the threads, so it is only for jobs whose results that cannot change.
@@ -104,7 +105,7 @@ def _in_batches(
     job: Job[Result], least: int, images: Sequence[ImageSource], numbers: range
 ) -> Iterator[Result | ImageError]:
     batches = batches_of(len(images), least)
-    done = stream(lambda batch: list(job(images[batch], numbers[batch])), batches)
+    done = stream_apart(lambda batch: list(job(images[batch], numbers[batch])), batches)
     return chain.from_iterable(done)
 
 

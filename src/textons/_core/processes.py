@@ -1,0 +1,100 @@
+"""Long jobs in worker processes, where threads would queue for the GIL.
+
+The command uses them. A program asks for them with joblib's "multiprocessing" backend.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+from joblib import wrap_non_picklable_objects
+from joblib.parallel import BACKENDS, get_active_backend
+
+from textons._core.errors import TextonsError
+from textons._core.parallel import Run, in_runs, running, spread, stream, thread_count, timed_run
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# The least work that repays starting workers. A spawned one has to import everything again.
+_LEAST_SECONDS = {"fork": 0.5, "spawn": 30.0}
+_RUN_SECONDS = 0.05
+_TRIALS_PER_JOB = 2
+# Windows allows no more.
+_MOST_WORKERS = 61
+
+# What a worker process does with a run of items.
+_work: Callable[[range], Run[Any]]
+
+
+def stream_apart(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`stream` for a function with no side effects, in processes if they are allowed and pay."""
+    jobs = thread_count()
+    allowed = isinstance(get_active_backend()[0], BACKENDS["multiprocessing"])
+    # PyTorch does not survive a fork, and hardly needs the GIL.
+    if not allowed or "torch" in sys.modules or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
+        return stream(function, items)
+    return _after_trials(function, items, jobs)
+
+
+def _after_trials(
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> Iterator[Result]:
+    """The first few items show what one costs, and load the kernels before any worker starts."""
+    first, rest = items[: _TRIALS_PER_JOB * jobs], items[_TRIALS_PER_JOB * jobs :]
+    with running(jobs):
+        trials = spread(lambda item: timed_run(function, [item]), first)
+        in_threads = stream(function, rest)
+    yield from (result for (result,), _ in trials)
+    method, each = _start_method(), min(seconds for _, seconds in trials)
+    if each * len(rest) < _LEAST_SECONDS[method]:
+        yield from in_threads
+        return
+    work = wrap_non_picklable_objects(partial(_run, function, rest), keep_wrapper=False)
+    pool = ProcessPoolExecutor(
+        min(jobs, _MOST_WORKERS), multiprocessing.get_context(method), _begin, (work,)
+    )
+    try:
+        yield from in_runs(pool, _do, len(rest), jobs, _RUN_SECONDS)
+    except BrokenProcessPool:
+        raise TextonsError(
+            "a worker process was killed, perhaps for lack of memory; try fewer --jobs"
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_method() -> str:
+    """Forking is safe only on Linux, and only while no other thread can be holding a lock."""
+    busy = [thread for thread in threading.enumerate() if not thread.daemon]
+    return "fork" if sys.platform == "linux" and busy == [threading.current_thread()] else "spawn"
+
+
+def _run(function: Callable[[Item], Result], items: Sequence[Item], numbers: range) -> Run[Result]:
+    with running(1, progress=False):
+        return timed_run(function, [items[number] for number in numbers])
+
+
+def _begin(work: Callable[[range], Run[Any]]) -> None:
+    global _work
+    _work = work
+    # Ctrl-C is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if (parent := multiprocessing.parent_process()) is not None:
+        parent.join()
+        os._exit(1)
+
+
+def _do(numbers: range) -> Run[Any]:
+    return _work(numbers)

@@ -1,0 +1,89 @@
+"""Worker processes. Each test has a process of its own, since one that loaded PyTorch uses none."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+from conftest import crops, write_folders
+
+# The command, with workers that start however short the job, and say so on standard error.
+EAGER = """
+import os, sys, time
+from textons._core import processes
+from textons.cli import main
+from textons.models import extraction
+
+method, fault, parent = *sys.argv[1:3], os.getpid()
+
+def open_or_fail(path, open_picture=extraction.open_picture):
+    if fault != "none" and os.getpid() != parent:
+        os.kill(os.getpid() if fault == "worker" else parent, 9)
+        time.sleep(600)
+    return open_picture(path)
+
+def start_method():
+    print("workers start", file=sys.stderr)
+    return method
+
+processes._LEAST_SECONDS[method], processes._start_method = 0, start_method
+extraction.open_picture = open_or_fail
+main(sys.argv[3:])
+"""
+needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    return write_folders(tmp_path_factory.mktemp("many"), *crops(8))
+
+
+def run(*words):
+    command = [sys.executable, "-c", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_fork), "spawn"])
+def test_workers_give_the_model_of_one_core(method, photos, tmp_path):
+    for jobs in 1, 2:
+        words = "train", photos, "--method", "vz-patch", "-o", tmp_path / str(jobs), "--jobs", jobs
+        done = run(EAGER, method, "none", *words)
+        assert done.returncode == 0, done.stderr
+        assert ("workers start" in done.stderr) == (jobs == 2)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
+
+
+@needs_fork
+def test_a_killed_worker_is_a_plain_error_and_the_run_resumes(photos, tmp_path):
+    words = "features", photos, "--method", "lbp", "--jobs", 2, "-o"
+    failed = run(EAGER, "fork", "worker", *words, tmp_path / "resumed.csv")
+    assert failed.returncode == 1
+    assert "worker process was killed" in failed.stderr and "Traceback" not in failed.stderr
+    for name in "resumed.csv", "whole.csv":
+        assert run(EAGER, "fork", "none", *words, tmp_path / name).returncode == 0
+    assert (tmp_path / "resumed.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+@needs_fork
+def test_workers_end_with_a_killed_parent(photos, tmp_path):
+    # A worker that lived on would hold the pipes open until the timeout.
+    words = "features", photos, "--method", "lbp", "--jobs", 2, "-o", tmp_path / "rows.csv"
+    assert run(EAGER, "fork", "parent", *words).returncode == -signal.SIGKILL
+
+
+@needs_fork
+def test_a_program_gets_workers_only_if_it_asks_and_the_job_is_long():
+    program = """
+import os, time, joblib
+from textons._core.parallel import running
+from textons._core.processes import stream_apart
+
+def processes(seconds):
+    return len(set(stream_apart(lambda _: time.sleep(seconds) or os.getpid(), range(40))))
+
+with running(2):
+    unasked = processes(0.02)
+    with joblib.parallel_config("multiprocessing"):
+        print(unasked, processes(0), processes(0.02))
+"""
+    assert run(program).stdout.split() == ["1", "1", "3"]
