@@ -87,3 +87,21 @@ with running(2):
         print(unasked, processes(0), processes(0.02))
 """
     assert run(program).stdout.split() == ["1", "1", "3"]
+
+
+def test_threads_serve_where_the_system_allows_no_processes(monkeypatch):
+    monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
+    program = """
+import os, time, joblib
+from textons._core.parallel import running
+from textons._core.processes import stream_apart
+
+def processes():
+    return len(set(stream_apart(lambda _: time.sleep(0.02) or os.getpid(), range(40))))
+
+with running(2):
+    unasked = processes()
+    with joblib.parallel_config("multiprocessing"):
+        print(unasked, processes())
+"""
+    assert run(program).stdout.split() == ["1", "1"]

@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from joblib import wrap_non_picklable_objects
-from joblib.parallel import BACKENDS, get_active_backend
+from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from textons._core.errors import TextonsError
 from textons._core.parallel import Run, in_runs, running, spread, stream, thread_count, timed_run
@@ -36,7 +36,7 @@ _work: Callable[[range], Run[Any]]
 def stream_apart(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`stream` for a function with no side effects, in processes if they are allowed and pay."""
     jobs = thread_count()
-    allowed = isinstance(get_active_backend()[0], BACKENDS["multiprocessing"])
+    allowed = isinstance(get_active_backend()[0], MultiprocessingBackend)
     # PyTorch does not survive a fork, and hardly needs the GIL.
     if not allowed or "torch" in sys.modules or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
         return stream(function, items)
