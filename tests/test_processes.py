@@ -74,19 +74,23 @@ def test_workers_end_with_a_killed_parent(photos, tmp_path):
 @needs_fork
 def test_a_program_gets_workers_only_if_it_asks_and_the_job_is_long():
     program = """
-import os, time, joblib
+import os, sys, time, joblib
 from textons._core.parallel import running
 from textons._core.processes import stream_apart
 
-def processes(seconds):
-    return len(set(stream_apart(lambda _: time.sleep(seconds) or os.getpid(), range(40))))
+def processes(seconds, loads="os"):
+    def work(_):
+        sys.modules.setdefault(loads, os)
+        time.sleep(seconds)
+        return os.getpid()
+    return len(set(stream_apart(work, range(40))))
 
 with running(2):
     unasked = processes(0.02)
     with joblib.parallel_config("multiprocessing"):
-        print(unasked, processes(0), processes(0.02))
+        print(unasked, processes(0), processes(0.02), processes(0.02, loads="torch"))
 """
-    assert run(program).stdout.split() == ["1", "1", "3"]
+    assert run(program).stdout.split() == ["1", "1", "3", "1"]
 
 
 def test_threads_serve_where_the_system_allows_no_processes(monkeypatch):

@@ -37,8 +37,7 @@ def stream_apart(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     """`stream` for a function with no side effects, in processes if they are allowed and pay."""
     jobs = thread_count()
     allowed = isinstance(get_active_backend()[0], MultiprocessingBackend)
-    # PyTorch does not survive a fork, and hardly needs the GIL.
-    if not allowed or "torch" in sys.modules or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
+    if not allowed or _uses_torch() or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
         return stream(function, items)
     return _after_trials(function, items, jobs)
 
@@ -53,7 +52,7 @@ def _after_trials(
         in_threads = stream(function, rest)
     yield from (result for (result,), _ in trials)
     method, each = _start_method(), min(seconds for _, seconds in trials)
-    if each * len(rest) < _LEAST_SECONDS[method]:
+    if _uses_torch() or each * len(rest) < _LEAST_SECONDS[method]:
         yield from in_threads
         return
     work = wrap_non_picklable_objects(partial(_run, function, rest), keep_wrapper=False)
@@ -68,6 +67,11 @@ def _after_trials(
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _uses_torch() -> bool:
+    """PyTorch does not survive a fork, and hardly needs the GIL. A first item may load it."""
+    return "torch" in sys.modules
 
 
 def _start_method() -> str:
