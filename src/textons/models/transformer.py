@@ -67,8 +67,10 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
         check_is_fitted(self)
         images, extractor = image_list(X), self.extractor_
         with running(self.n_jobs, self.progress, self.device):
-            rows = extract(lambda few, _: vectors_of(extractor, few), images, "Describing images")
-            return np.array(list(succeeded(rows)))
+            rows = succeeded(
+                extract(lambda few, _: vectors_of(extractor, few), images, "Describing images")
+            )
+            return np.array(list(rows))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The name of each column."""
