@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -48,6 +49,23 @@ def test_settings_are_parsed_from_text(class_folders, tmp_path):
     settings = [word for setting in typed for word in ("--set", setting)]
     result = run("train", class_folders, "-o", tmp_path / "m", "--method", "srp", *settings)
     assert "srp, 3 classes, 12 images" in result.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("fault", ["closed", "full"])
+def test_failing_standard_output_gives_no_traceback(fault, model, class_folders, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    if fault == "closed":
+        reader, output = os.pipe()
+        os.close(reader)
+    else:
+        output = os.open("/dev/full", os.O_WRONLY)
+    command = [sys.executable, "-m", "textons", "predict", model, class_folders, "-q"]
+    done = subprocess.run(command, stdout=output, stderr=subprocess.PIPE, text=True)
+    os.close(output)
+    assert done.returncode != 0
+    assert "Traceback" not in done.stderr and "BrokenPipe" not in done.stderr
+    assert ("No space left" in done.stderr) == (fault == "full")
 
 
 def test_predict_keeps_order_and_marks_bad_rows(model, class_folders, tmp_path):

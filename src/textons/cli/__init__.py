@@ -74,6 +74,11 @@ class _Commands(click.Group):
                 raise click.UsageError(str(error)) from None
             except TextonsError as error:
                 raise click.ClickException(str(error)) from None
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                # Such as a full disk behind standard output, or no room for another process.
+                raise click.ClickException(str(error)) from None
             except MemoryError:
                 raise click.ClickException("out of memory; try fewer --jobs") from None
 

@@ -41,6 +41,8 @@ def text_output(path: str | None) -> Iterator[TextIO]:
 
     if path is None:
         yield sys.stdout
+        # If the reader has gone, this ends the command quietly. At exit it would print an error.
+        sys.stdout.flush()
         return
     with (
         atomic_write(path) as temporary,
