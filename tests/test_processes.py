@@ -93,6 +93,27 @@ with running(2):
     assert run(program).stdout.split() == ["1", "1", "3", "1"]
 
 
+@needs_fork
+def test_abandoned_workers_begin_no_further_item():
+    program = """
+import os, time, joblib
+from textons._core.parallel import running
+from textons._core.processes import stream_apart
+
+def work(item):
+    os.write(1, b".")
+    time.sleep(0.05 if item < 5 else 1)
+
+with running(2), joblib.parallel_config("multiprocessing"):
+    results = stream_apart(work, range(40))
+    for _ in range(5):
+        next(results)
+    results.close()
+"""
+    # The five that were read, and at most one more for each worker.
+    assert 5 <= len(run(program).stdout) <= 7
+
+
 def test_threads_serve_where_the_system_allows_no_processes(monkeypatch):
     monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
     program = """

@@ -3,12 +3,13 @@
 The command uses them. A program asks for them with joblib's "multiprocessing" backend.
 """
 
+import ctypes
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
@@ -30,7 +31,9 @@ _TRIALS_PER_JOB = 2
 _MOST_WORKERS = 61
 
 # What a worker process does with a run of items.
-_work: Callable[[range], Run[Any]]
+_work: Callable[[Iterable[int]], Run[Any]]
+# Shared with the parent, and without a lock, which a killed worker could leave held.
+_abandoned: ctypes.c_bool
 
 
 def stream_apart(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -56,9 +59,9 @@ def _after_trials(
         yield from in_threads
         return
     work = wrap_non_picklable_objects(partial(_run, function, rest), keep_wrapper=False)
-    pool = ProcessPoolExecutor(
-        min(jobs, _MOST_WORKERS), multiprocessing.get_context(method), _begin, (work,)
-    )
+    context = multiprocessing.get_context(method)
+    abandoned = context.RawValue(ctypes.c_bool)
+    pool = ProcessPoolExecutor(min(jobs, _MOST_WORKERS), context, _begin, (work, abandoned))
     try:
         yield from in_runs(pool, _do, len(rest), jobs, _RUN_SECONDS)
     except BrokenProcessPool:
@@ -66,6 +69,8 @@ def _after_trials(
             "a worker process was killed, perhaps for lack of memory; try fewer --jobs"
         ) from None
     finally:
+        # Runs that are already queued for a worker cannot be cancelled.
+        abandoned.value = True
         pool.shutdown(cancel_futures=True)
 
 
@@ -80,14 +85,16 @@ def _start_method() -> str:
     return "fork" if sys.platform == "linux" and busy == [threading.current_thread()] else "spawn"
 
 
-def _run(function: Callable[[Item], Result], items: Sequence[Item], numbers: range) -> Run[Result]:
+def _run(
+    function: Callable[[Item], Result], items: Sequence[Item], numbers: Iterable[int]
+) -> Run[Result]:
     with running(1, progress=False):
-        return timed_run(function, [items[number] for number in numbers])
+        return timed_run(function, (items[number] for number in numbers))
 
 
-def _begin(work: Callable[[range], Run[Any]]) -> None:
-    global _work
-    _work = work
+def _begin(work: Callable[[Iterable[int]], Run[Any]], abandoned: ctypes.c_bool) -> None:
+    global _work, _abandoned
+    _work, _abandoned = work, abandoned
     # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -101,4 +108,4 @@ def _end_with_parent() -> None:
 
 
 def _do(numbers: range) -> Run[Any]:
-    return _work(numbers)
+    return _work(number for number in numbers if not _abandoned.value)
