@@ -238,6 +238,11 @@ def test_tf32_is_off_only_during_a_session(device, settings):
     assert (inside, after) == ("ieee", "tf32")
 
 
+def test_a_full_device_is_a_plain_error(device):
+    with pytest.raises(textons.TextonsError, match="out of memory"), backend(device).session():
+        raise torch.OutOfMemoryError
+
+
 class Watch(TorchDispatchMode):
     """Counts operations, notes the largest result, and fails on arithmetic with host tensors."""
 

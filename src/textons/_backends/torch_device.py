@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from textons._core.errors import TextonsError
 from textons._core.types import Float32
 
 # One thread at a time queues work, which bounds the memory and guards PyTorch's global settings.
@@ -45,7 +46,12 @@ def session(name: str) -> Iterator[Session]:
                 settings.fp32_precision = "ieee"
         if device.type == "cuda":
             restore.enter_context(torch.autocast("cuda", enabled=False))
-        yield Session(device)
+        try:
+            yield Session(device)
+        except torch.OutOfMemoryError:
+            raise TextonsError(
+                "the GPU is out of memory; end other programs that use it, or use the cpu device"
+            ) from None
         if device.type == "cuda":
             done = torch.cuda.current_stream(device).record_event(torch.cuda.Event(blocking=True))
     # The next thread queues its work while this one waits.
