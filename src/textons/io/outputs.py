@@ -33,8 +33,7 @@ def check_writable(path: PathLike) -> None:
         folder = Path(os.path.realpath(target)).parent
         if not folder.is_dir():
             raise OutputError(f"cannot write {path}: the folder {folder} does not exist")
-        # Permission bits do not show a read-only mount, an ACL or a quota; trying does.
-        tempfile.TemporaryFile(dir=folder).close()
+        _try_writing(folder)
 
 
 def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
@@ -44,7 +43,7 @@ def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
         if folder.is_dir() and any(path.is_dir() and path.samefile(folder) for path in parents):
             raise OutputError(f"cannot write to {folder}: it holds some of the inputs")
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        _try_writing(folder)
 
 
 @contextmanager
@@ -74,6 +73,18 @@ def csv_cell(value: str) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def _try_writing(folder: Path) -> None:
+    """Permission bits do not show a read-only mount, an ACL or a quota; trying does."""
+    # On Windows, `tempfile` answers a refusal by trying two billion other names.
+    trial = _partial_file(folder)
+    trial.touch(exist_ok=False)
+    trial.unlink()
+
+
+def _partial_file(folder: Path, suffix: str = "") -> Path:
+    return folder / f".partial-{secrets.token_hex(8)}{suffix}"
+
+
 @contextmanager
 def _naming(path: PathLike) -> Iterator[None]:
     try:
@@ -94,7 +105,7 @@ def is_stream(target: Path) -> bool:
 @contextmanager
 def _renamed_over(target: Path, private: bool) -> Iterator[Path]:
     destination = Path(os.path.realpath(target))
-    temporary = destination.with_name(f".partial-{secrets.token_hex(8)}{target.suffix}")
+    temporary = _partial_file(destination.parent, target.suffix)
     try:
         temporary.touch(0o600 if private else 0o666, exist_ok=False)
         mode = temporary.stat().st_mode
