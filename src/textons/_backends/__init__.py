@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
-from textons._core.errors import MissingExtraError, ParameterError
+from textons._core.errors import ParameterError, missing_extra
 from textons._core.stage import Stage
 
 if TYPE_CHECKING:
@@ -67,10 +67,7 @@ def _torch_backend(device: str) -> Backend:
     try:
         import torch
     except ImportError:
-        raise MissingExtraError(
-            "the cuda device needs the textons[gpu] extra: "
-            'in the textons source folder, run pip install ".[gpu]"'
-        ) from None
+        raise missing_extra("gpu", "the cuda device") from None
     if device == "cpu":
         return Backend(device, 8, 2**29)
     if not torch.cuda.is_available():

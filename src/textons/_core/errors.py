@@ -31,3 +31,11 @@ class ClusterError(TextonsError, RuntimeError):
 
 class MissingExtraError(TextonsError, ImportError):
     """An optional dependency or its pretrained weights are not available."""
+
+
+def missing_extra(extra: str, needed_by: str) -> MissingExtraError:
+    """The error that says how to install an extra."""
+    return MissingExtraError(
+        f"{needed_by} needs the textons[{extra}] extra: "
+        f'in the textons source folder, run pip install ".[{extra}]"'
+    )

@@ -11,7 +11,7 @@ import numpy as np
 
 from textons._backends import Backend, operations, portable
 from textons._core.blocks import Block, Features
-from textons._core.errors import ImageError, MissingExtraError, ModelFileError
+from textons._core.errors import ImageError, MissingExtraError, ModelFileError, missing_extra
 from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Int64, NonNegative
 from textons.classifiers.distances import SquaredEuclidean
@@ -150,10 +150,7 @@ def _load_network(name: str) -> _Network:
         import torch
         import transformers
     except ImportError:
-        raise MissingExtraError(
-            "the deep method needs the textons[deep] extra: "
-            'in the textons source folder, run pip install ".[deep]"'
-        ) from None
+        raise missing_extra("deep", "the deep method") from None
     transformers.logging.disable_progress_bar()
     try:
         module, report = transformers.AutoModel.from_pretrained(

@@ -21,7 +21,7 @@ from typing import Any
 
 import joblib
 
-from textons._core.errors import ClusterError, ImageError, MissingExtraError
+from textons._core.errors import ClusterError, ImageError, missing_extra
 from textons.io.picture import ImageSource, Masked
 
 CONNECT_SECONDS = 10
@@ -39,10 +39,7 @@ def connected(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise MissingExtraError(
-            "a cluster needs the textons[cluster] extra: "
-            'in the textons source folder, run pip install ".[cluster]"'
-        ) from None
+        raise missing_extra("cluster", "a cluster") from None
     # The client would log a traceback for what is reported here in a line.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
