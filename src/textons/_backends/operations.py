@@ -27,7 +27,7 @@ Array = TypeVar("Array", Float32, Float64)
 FLAT = 1e-6
 
 # Once glibc has freed a block this large, it stops handing a thread's buffers back to the system
-# after each picture. Faulting them in again took a sixth of the time of the filter banks.
+# after each picture. Faulting them in again would slow the filter banks by a sixth.
 np.empty(2**24, np.uint8)
 
 # Pixels

@@ -1,8 +1,8 @@
 """Threads, progress bars and the choice of device.
 
 Work is spread over images or classes in threads, with BLAS held to one thread and results kept
-in input order, so that nothing computed depends on the number of jobs. It never leaves this
-process, whichever joblib backend is active.
+in input order, so that nothing computed depends on the number of jobs. What is spread here stays
+in this process, whichever joblib backend is active; see `processes` for work that may leave it.
 """
 
 import sys

@@ -57,7 +57,7 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
     seed
         The same seed and images give the same model, for any `n_jobs`.
     n_jobs
-        Threads; by default every core.
+        How many cores to use; by default all.
     progress
         Whether to show progress bars; by default not.
     device

@@ -50,7 +50,7 @@ class Matcher(Stage):
     closed_set
         Hold nobody out, for `evaluate`'s closed-set protocol. Such a matcher has no thresholds.
     n_jobs
-        Threads; by default every core.
+        How many cores to use; by default all.
     progress
         Whether to show progress bars; by default not.
     """

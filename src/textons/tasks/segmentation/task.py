@@ -61,7 +61,7 @@ def segment(
     seed
         The same seed gives the same map, for any `memory` and `n_jobs`.
     n_jobs
-        Threads; by default every core.
+        How many cores to use; by default all.
     progress
         Whether to show progress bars; by default not.
     """
