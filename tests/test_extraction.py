@@ -55,14 +55,14 @@ def test_an_error_stops_the_other_threads():
 def test_an_unreadable_image_gives_the_libraries_their_threads_back(training, jobs, progress):
     model = TextureClassifier("lbp", n_jobs=jobs, progress=progress).fit(*training)
     images, labels = ["gone.png", *training[0][1:]], training[1]
-    threads = cv2.getNumThreads()
+    threads, earlier = cv2.getNumThreads(), set(threading.enumerate())
     transform = TextureFeatures.from_model(model).transform
     for call in model.predict, transform, lambda images: model.fit(images, labels):
         with pytest.raises(ImageError) as kept:
             call(images)
         # Work in another thread ends with the image that it is on.
-        for thread in threading.enumerate():
-            if thread.name.startswith("ThreadPoolExecutor"):
+        for thread in set(threading.enumerate()) - earlier:
+            if not thread.daemon:
                 thread.join(10)
         assert cv2.getNumThreads() == threads, kept
 
