@@ -15,6 +15,11 @@ from textons._core.types import Count, Float32, Int64, NonNegative
 Features: TypeAlias = Sequence[Float32]
 
 
+def as_row(features: Features) -> Float32:
+    """Views averaged and blocks side by side."""
+    return np.concatenate([views.mean(axis=0) for views in features])
+
+
 class Distance(Stage):
     """How two rows of a block are compared."""
 

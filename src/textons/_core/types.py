@@ -13,6 +13,8 @@ Int32: TypeAlias = NDArray[np.int32]
 Int64: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 PathLike: TypeAlias = str | os.PathLike[str]
+#: Rows and columns, each with a start and a stop inside the image.
+Window: TypeAlias = tuple[slice, slice]
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=10_000_000)]
 Size: TypeAlias = Annotated[int, Meta(ge=1, le=1024)]

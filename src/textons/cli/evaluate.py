@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from textons.cli.options import data_options, extraction_options, method_options
+from textons.cli.options import data_options, extraction_options, json_option, method_options
 from textons.cli.output import check_output
 from textons.cli.quoting import command_line
 from textons.cli.tables import echo_table
@@ -53,7 +53,7 @@ def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> lis
 @click.option("--test", metavar="DATA", help="Train on all of DATA, and test on this.")
 @data_options
 @click.option("--report", metavar="FILE.html", help="Also write a page with charts and mistakes.")
-@click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
+@json_option
 @extraction_options
 def evaluate(
     data: str,

@@ -30,6 +30,7 @@ def _parse_settings(
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seeds all that is random."
 )
+json_option = click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 masks_option = click.option(
     "--masks", metavar="DIR", help="Masks, matched to images by relative path and stem."
 )

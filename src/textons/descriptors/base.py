@@ -2,17 +2,14 @@
 
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from textons._backends import is_portable, operations
 from textons._core.errors import ImageError
 from textons._core.stage import Stage
-from textons._core.types import Float32, Int32
-
-#: Rows and columns to cut from an image.
-Window: TypeAlias = tuple[slice, slice]
+from textons._core.types import Float32, Int32, Window
 
 
 class Points(NamedTuple):

@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import Meta
 
 from textons._backends import is_portable, operations, portable
-from textons._core.types import Float32, Int32
+from textons._core.types import Float32, Int32, Window
 from textons._kernels.sift import ANGLES
-from textons.descriptors.base import Descriptor, Points, Window, grid_inside
+from textons.descriptors.base import Descriptor, Points, grid_inside
 
 # Maps take 64 bytes a pixel, so those of a larger image are made tile by tile.
 _MOST_SHARED_PIXELS = 2**20

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from textons._backends import CPU, Backend, is_portable, portable
-from textons._core.blocks import Block, Features
+from textons._core.blocks import Block, Features, as_row
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
@@ -42,7 +42,7 @@ class Extractor(Stage):
 
     def vector(self, picture: Picture) -> Float32:
         """The features as one row: views averaged, blocks side by side."""
-        return np.concatenate([rows.mean(axis=0) for rows in self.extract(picture)])
+        return as_row(self.extract(picture))
 
     def column_names(self) -> list[str]:
         """A name for each value of `vector`."""

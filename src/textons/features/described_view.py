@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from textons._core.parallel import stream
-from textons._core.types import Float32
-from textons.descriptors.base import Descriptor, Window
+from textons._core.types import Float32, Window
+from textons.descriptors.base import Descriptor
 from textons.features.views import Region, windows
 
 Result = TypeVar("Result")

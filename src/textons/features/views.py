@@ -11,8 +11,7 @@ import cv2
 import numpy as np
 
 from textons._backends import operations
-from textons._core.types import Bools, Float32
-from textons.descriptors.base import Window
+from textons._core.types import Bools, Float32, Window
 
 # A view that is too large is sampled in about this many squares.
 _SQUARES = 9

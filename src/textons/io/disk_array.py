@@ -4,15 +4,13 @@ import tempfile
 import weakref
 from math import prod
 from threading import Lock
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from textons._core.errors import ImageError, OutputError
-
-#: Rows and columns, each with a start and a stop inside the image.
-Window: TypeAlias = tuple[slice, slice]
+from textons._core.types import Window
 
 
 def squares(shape: tuple[int, ...], side: int) -> list[Window]:

@@ -11,8 +11,7 @@ import tifffile
 from numpy.typing import NDArray
 
 from textons._core.errors import ParameterError
-from textons._core.types import PathLike
-from textons.io.disk_array import Window
+from textons._core.types import PathLike, Window
 from textons.io.geometry import Geometry
 
 #: Gives a window of an image: 8-bit or 16-bit, grey or RGB.

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage
 
-from textons._core.types import PathLike
-from textons.io.disk_array import DiskArray, Window
+from textons._core.types import PathLike, Window
+from textons.io.disk_array import DiskArray
 from textons.io.geometry import Geometry
 from textons.io.masks import NoData
 from textons.io.raster import Raster

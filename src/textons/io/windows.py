@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from textons._core.types import Bools, PathLike
+from textons._core.types import Bools, PathLike, Window
 from textons.io.decoders import decode, opened
-from textons.io.disk_array import Window, squares
+from textons.io.disk_array import squares
 from textons.io.geometry import Geometry
 from textons.io.masks import MaskRule, NoData, counted_pixels, hidden_pixels
 from textons.io.messages import naming_image

@@ -5,10 +5,8 @@ from functools import partial
 from itertools import chain
 from typing import TypeAlias, TypeVar
 
-import numpy as np
-
 from textons._backends import backend
-from textons._core.blocks import Features
+from textons._core.blocks import Features, as_row
 from textons._core.errors import ImageError
 from textons._core.parallel import current_budget, running, thread_count, with_progress
 from textons._core.processes import stream_apart
@@ -91,10 +89,7 @@ def vectors_of(extractor: Extractor, sources: Iterable[Source]) -> Iterator[Floa
                 yield error
         return
     for found in features_of([extractor], sources):
-        if isinstance(found, ImageError):
-            yield found
-        else:
-            yield np.concatenate([rows.mean(axis=0) for rows in found[0]])
+        yield found if isinstance(found, ImageError) else as_row(found[0])
 
 
 def batches_of(count: int, least: int = 1) -> list[slice]:

@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from textons.cli.biometric.options import (
-    json_option,
-    rate_option,
-    subfolders_option,
-    trait_option,
-    traits_of,
-)
-from textons.cli.options import run_options
+from textons.cli.biometric.options import rate_option, subfolders_option, trait_option, traits_of
+from textons.cli.options import json_option, run_options
 from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from textons.cli.biometric.options import (
-    json_option,
     matcher_options,
     rate_option,
     subfolders_option,
     trait_option,
     traits_of,
 )
-from textons.cli.options import run_options
+from textons.cli.options import json_option, run_options
 from textons.cli.output import check_output
 from textons.cli.tables import echo_table
 

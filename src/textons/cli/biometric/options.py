@@ -65,7 +65,6 @@ class _Rate(click.FloatRange):
 
 
 trait_option = click.option("--trait", metavar="NAME", help="The trait of all the images.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print every figure as JSON.")
 subfolders_option = click.option(
     "--subfolders",
     type=click.Choice(["trait", "session", "trait/session", "session/trait"]),

@@ -5,10 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from textons._core.blocks import as_row
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
 from textons.io.picture import ImageSource
-from textons.tasks.biometrics.cues import Bytes, Cue, as_row
+from textons.tasks.biometrics.cues import Bytes, Cue
 from textons.tasks.biometrics.regions import RegionName, cut_region
 from textons.tasks.biometrics.thresholds import ImpostorScores
 

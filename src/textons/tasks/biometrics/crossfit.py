@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textons._core.blocks import as_row
 from textons._core.errors import DataError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.base import group_rows, groups_per_class
 from textons.io.picture import for_each_image
 from textons.tasks.biometrics.comparer import Comparer, Templates, weighed_scores
-from textons.tasks.biometrics.cues import Bytes, Cue, as_row
+from textons.tasks.biometrics.cues import Bytes, Cue
 from textons.tasks.biometrics.error_rates import equal_error
 from textons.tasks.biometrics.regions import Crops
 from textons.tasks.biometrics.samples import Numbers

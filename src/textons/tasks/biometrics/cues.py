@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
-from textons._core.blocks import Block, Features, FeatureSet
+from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError, ParameterError
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Int64, Positive, Size
@@ -22,11 +22,6 @@ Bytes: TypeAlias = NDArray[np.uint8]
 _BYTE_SCALE = 24
 _MOST_RESIDUALS = 2000
 _SETS_AT_ONCE = 256
-
-
-def as_row(features: Features) -> Float32:
-    """Views averaged and blocks side by side. Unlike `Extractor.vector`, it keeps signatures."""
-    return np.concatenate([views.mean(axis=0) for views in features])
 
 
 class Cue(Stage):

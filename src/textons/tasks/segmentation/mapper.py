@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
 from textons._core.parallel import running, spread, stream
-from textons._core.types import Float32, Int64
-from textons.io.disk_array import Window, widened
+from textons._core.types import Float32, Int64, Window
+from textons.io.disk_array import widened
 from textons.io.picture import Picture
 from textons.io.windows import Scene
 from textons.tasks.segmentation.labeller import Labeller

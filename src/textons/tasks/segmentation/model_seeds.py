@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.types import Int64
-from textons.io.disk_array import Window
+from textons._core.types import Int64, Window
 from textons.io.windows import Scene
 from textons.models.classifier import TextureClassifier
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.errors import ParameterError
-from textons._core.types import Float32, PathLike
-from textons.io.disk_array import DiskArray, Window, widened
+from textons._core.types import Float32, PathLike, Window
+from textons.io.disk_array import DiskArray, widened
 from textons.io.map_files import Painter, check_map_name, write_map
 from textons.io.outputs import atomic_write
 from textons.io.windows import Scene

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.types import Bools, Float32, Int64
-from textons.io.disk_array import Window, squares
+from textons._core.types import Bools, Float32, Int64, Window
+from textons.io.disk_array import squares
 from textons.io.windows import Scene
 from textons.tasks.segmentation.planes import Pool, block_maxima
 from textons.tasks.segmentation.seeds import Seeds

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.types import Int32, PathLike
-from textons.io.disk_array import Window, squares, widened
+from textons._core.types import Int32, PathLike, Window
+from textons.io.disk_array import squares, widened
 from textons.io.messages import naming_image
 from textons.io.raster import Raster
 from textons.io.windows import SCAN_SIDE, WindowedRaster

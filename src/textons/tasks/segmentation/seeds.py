@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from textons.io.disk_array import Window
+from textons._core.types import Window
 
 
 class Seeds(Protocol):

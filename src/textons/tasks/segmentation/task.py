@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from textons._core.errors import ParameterError
 from textons._core.parallel import running, stream
 from textons._core.stage import conform
-from textons._core.types import Count, Int64, PathLike, Seed
-from textons.io.disk_array import DiskArray, Window
+from textons._core.types import Count, Int64, PathLike, Seed, Window
+from textons.io.disk_array import DiskArray
 from textons.io.picture import ImageSource
 from textons.io.windows import Scene
 from textons.models.classifier import TextureClassifier, load

@@ -1,7 +1,8 @@
 """Cutting an image into tiles that fit a memory budget."""
 
 from textons._core.parallel import thread_count
-from textons.io.disk_array import Window, squares
+from textons._core.types import Window
+from textons.io.disk_array import squares
 from textons.tasks.segmentation.labeller import Labeller
 
 # The peak while one colour tile is labelled, for each of its pixels.
