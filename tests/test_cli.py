@@ -100,7 +100,7 @@ def test_failed_training_names_the_file_and_keeps_the_old_model(fault, class_fol
         lambda whole: whole[: len(whole) // 2],
         lambda whole: whole[:-1] + bytes([whole[-1] ^ 1]),
         lambda whole: whole.replace(b"brick", b"bricK"),
-        lambda whole: whole.replace(b'version\\":1', b'version\\":9'),
+        lambda whole: whole.replace(b'version\\":2', b'version\\":9'),
         lambda whole: b"path,label\n",
     ],
 )

@@ -94,7 +94,7 @@ def test_a_users_own_stage_trains_and_saves(training, held_out, tmp_path):
     model = TextureClassifier(method, NearestSubspace()).fit(*training)
     model.save(tmp_path / "own.textons")
     assert textons.load(tmp_path / "own.textons").score(*held_out) == model.score(*held_out) > 0.6
-    assert not hasattr(method, "encoders_")
+    assert not hasattr(method, "codebooks_")
 
 
 @pytest.mark.parametrize(

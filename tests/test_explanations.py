@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import skimage.data
 from click.testing import CliRunner
+from safetensors.numpy import load_file
 
 from textons import DataError, Masked, TextureClassifier
 from textons.cli import main
@@ -63,8 +64,8 @@ def test_telling_textons_show_their_own_class():
     waves = 128 + 100 * np.sin(np.arange(90) * 0.7)
     noise = np.random.default_rng(0).normal(0, 5, (4, 90, 90))
     images = (noise + np.array([np.tile(waves, (90, 1)), np.tile(waves, (90, 1)).T] * 2)) / 255
-    model = TextureClassifier("vz-patch", settings={"n_textons": 4}).fit(images, [0, 1, 0, 1])
-    found = model.telling_textons_
+    model = TextureClassifier("vz-patch", settings={"n_textons": 4}, patches=True)
+    found = model.fit(images, [0, 1, 0, 1]).telling_textons_
     assert set(found.codes_) == {0, 1}
     for code, (own, others), patch in zip(found.codes_, found.shares_, found.patches_, strict=True):
         assert own > 0.1 > others
@@ -79,4 +80,13 @@ def test_inspect_states_classes_settings_and_size(saved):
     assert facts["file_bytes"] == Path("model").stat().st_size
     text = CliRunner().invoke(main, ["inspect", "model", "--report", "page.html"]).stdout
     assert "12 images of 3 classes" in text
+    assert "<img" not in Path("page.html").read_text("utf-8")
+
+
+def test_a_model_holds_pixels_only_on_request(saved, class_folders):
+    assert not any(array.dtype == np.uint8 for array in load_file("model").values())
+    train = ["train", str(class_folders), "-o", "shown", "--set", "n_textons=8", "--patches"]
+    assert CliRunner().invoke(main, train).exit_code == 0
+    assert any(array.dtype == np.uint8 for array in load_file("shown").values())
+    CliRunner().invoke(main, ["inspect", "shown", "--report", "page.html"])
     assert Path("page.html").read_text("utf-8").count("<img") == 18

@@ -84,12 +84,14 @@ def use(path, image):
 @pytest.mark.parametrize("method", RECIPES)
 def test_edits_under_a_valid_checksum_give_only_named_errors(method, training, tmp_path):
     path, (images, labels) = tmp_path / "model", training
-    TextureClassifier(method, settings=RECIPES[method]).fit(images[::2], labels[::2]).save(path)
-    original, rng = read_model_file(path), random.Random(0)
+    TextureClassifier(method, settings=RECIPES[method], patches=True).fit(
+        images[::2], labels[::2]
+    ).save(path)
+    (header, arrays), rng = read_model_file(path), random.Random(0)
     loaded = []
     for _ in range(80):
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            write_model_file(path, *mutated(*original, rng))
+            write_model_file(path, *mutated(header.tree, arrays, rng))
             loaded.append(use(path, images[0]))
     assert 0 < sum(loaded) < len(loaded)
 

@@ -6,6 +6,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 from skimage.feature import blob_log
 
+from textons import load
 from textons._core.errors import DataError, ImageError, ParameterError
 from textons.descriptors.affine import adapt_shapes
 from textons.descriptors.detectors import HarrisCorners, LaplacianBlobs
@@ -17,7 +18,7 @@ from textons.encoders import NearestTexton
 from textons.features import Channel, TextonPipeline
 from textons.features.regions import RegionHistograms
 from textons.io.picture import Masked, open_picture
-from textons.models.classifier import TextureClassifier, load
+from textons.models.classifier import TextureClassifier
 from textons.models.transformer import TextureFeatures
 
 SMALL = {

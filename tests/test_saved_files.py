@@ -1,7 +1,9 @@
 """Files that a release saved must keep opening, and keep their answers. Never regenerate them."""
 
+import copy
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import textons
+import textons.biometrics
+from textons._core.stage import STAGES, Stage
+from textons.io.model_file import read_header
+from textons.models.migrations import _FORMAT_1_TAGS, migrated
 from textons.models.presets import METHODS
 
 SAVED = Path(__file__).parent / "saved" / "format-1"
@@ -51,3 +57,38 @@ def test_a_frozen_model_gives_its_stored_outputs(name, monkeypatch, tmp_path):
 
     model.save(tmp_path / "again.textons")
     assert np.array_equal(textons.load(tmp_path / "again.textons").class_scores(images), scores)
+
+
+@pytest.mark.parametrize(("folder", "points"), [(SAVED, "900"), (FROZEN, "1600")])
+def test_an_old_model_reports_the_settings_it_was_trained_with(folder, points):
+    settings = textons.load(folder / "auto.textons").settings_
+    assert (settings["max_points"], settings["penalty"]) == (points, "0.03")
+
+
+def test_every_stage_of_format_1_still_has_its_tag():
+    assert set(_FORMAT_1_TAGS.values()) <= set(STAGES)
+
+
+def test_a_tag_belongs_to_one_class():
+    with pytest.raises(TypeError, match=r"already belongs to .*Ridge"):
+
+        class Impostor(Stage, tag="ridge"):
+            pass
+
+
+def test_a_migration_leaves_its_input_alone():
+    header = read_header(FROZEN / "srp.textons")
+    before = copy.deepcopy(tree := header.tree)
+    assert migrated(tree, header.version)["stage"] == "texture-classifier"
+    assert tree == before
+
+
+def test_load_opens_every_kind_of_file(tmp_path):
+    images = sorted((SAVED / "images").glob("texture-*.png"))
+    features = textons.TextureFeatures("vz-mr8", {"n_textons": 4}).fit(images)
+    features.save(tmp_path / "features")
+    loaded = textons.load(tmp_path / "features")
+    assert np.array_equal(loaded.transform(images), features.transform(images))
+    gallery = shutil.copy(FROZEN / "default.db", tmp_path)
+    assert isinstance(textons.load(gallery), textons.biometrics.Gallery)
+    assert isinstance(textons.load(FROZEN / "default.matcher"), textons.biometrics.Matcher)

@@ -11,10 +11,11 @@ from ._core.errors import (
 )
 from .io.datasets import Dataset, find_images, load_dataset
 from .io.picture import Masked, read_image
-from .models.classifier import Prediction, TextureClassifier, load
+from .models.classifier import Prediction, TextureClassifier
 from .models.transformer import TextureFeatures
 from .tasks.evaluation import evaluate
 from .tasks.evidence import evidence_map, write_heat_map
+from .tasks.loading import load
 from .tasks.segmentation import Segmentation, segment
 
 __all__ = [

@@ -41,7 +41,7 @@ class Distance(Stage):
         return rows
 
 
-class Block(Stage):
+class Block(Stage, tag="block"):
     """What a run of `size` feature columns is called, how it is compared and how much it counts.
 
     `raised_weights` are those that a classifier may use instead, if the training set shows a

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from types import NoneType, UnionType
 from typing import (
     Any,
+    ClassVar,
     Literal,
     Self,
     Union,
@@ -23,7 +24,7 @@ from sklearn.base import BaseEstimator, clone
 
 from textons._core.errors import ParameterError
 
-# A file names its stages by these keys and never causes an import.
+# A file names its stages by these tags and never causes an import.
 STAGES: dict[str, type["Stage"]] = {}
 
 
@@ -41,19 +42,37 @@ def unstored(default: Any) -> Any:
     return dataclasses.field(default=default, metadata={"stored": False})
 
 
-@dataclass_transform(eq_default=False, field_specifiers=(fitted, dataclasses.field))
+def fit_only() -> Any:
+    """Declare a parameter that only `fit` reads. A fitted stage is saved without it."""
+    return dataclasses.field(metadata={"fit_only": True})
+
+
+@dataclass_transform(eq_default=False, field_specifiers=(fitted, fit_only, dataclasses.field))
 class Stage(BaseEstimator):  # type: ignore[misc]
     """A scikit-learn estimator written as a dataclass.
 
     Annotated attributes are its parameters, and those declared with `fitted` its learned state.
     The annotations are enforced when it is fitted or loaded. Values derived from either belong
     in a `functools.cached_property`, which is dropped whenever an attribute changes.
+
+    A model file names a stage by its tag, as in `class Slopes(Descriptor, tag="slopes")`. A class
+    from outside the package that gives none is tagged with its module and name.
     """
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    #: None for the package's base classes, which are never saved.
+    stored_tag: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, tag: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
         dataclasses.dataclass(cls, eq=False, repr=False)
-        STAGES[cls.stored_name()] = cls
+        if tag is None and not cls.__module__.startswith("textons."):
+            tag = _full_name(cls)
+        cls.stored_tag = tag
+        if tag is not None:
+            # A notebook may define the same class again.
+            if _full_name(owner := STAGES.get(tag, cls)) != _full_name(cls):
+                raise TypeError(f"the tag {tag!r} already belongs to {_full_name(owner)}")
+            STAGES[tag] = cls
 
     def __setattr__(self, name: str, value: object) -> None:
         for key in list(vars(self)):
@@ -62,15 +81,14 @@ class Stage(BaseEstimator):  # type: ignore[misc]
         super().__setattr__(name, value)
 
     @classmethod
-    def stored_name(cls) -> str:
-        """The class's name in a model file. Ours leave out the module, so that they can move."""
-        ours = cls.__module__.startswith("textons.")
-        return cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}"
-
-    @classmethod
     def declared_fields(cls) -> tuple[dataclasses.Field[Any], ...]:
         """Parameters, whose `init` is true, and fitted attributes."""
         return dataclasses.fields(cls)
+
+    @property
+    def has_state(self) -> bool:
+        """Whether any fitted attribute is set."""
+        return any(hasattr(self, field.name) for field in self.declared_fields() if not field.init)
 
     def fresh(self) -> Self:
         """An unfitted copy."""
@@ -80,11 +98,27 @@ class Stage(BaseEstimator):  # type: ignore[misc]
     def check_parameters(self) -> None:
         """Raise `ParameterError` for a parameter outside its annotation, here or nested."""
         for field in self.declared_fields():
-            if field.init:
+            if field.init and not (field.metadata.get("fit_only") and self.has_state):
                 conform(field.name, getattr(self, field.name), hints(type(self))[field.name])
+
+    def require_state(self) -> None:
+        """Raise `ValueError` unless every fitted attribute is set, here and in those attributes."""
+        for field in self.declared_fields():
+            if field.init:
+                continue
+            if not hasattr(self, field.name):
+                raise ValueError(f"{type(self).__name__} has no {field.name}")
+            value = getattr(self, field.name)
+            for item in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(item, Stage):
+                    item.require_state()
 
     def check_state(self) -> None:
         """Raise `ValueError` if loaded attributes disagree in a way that shapes do not show."""
+
+
+def _full_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 #: The annotations of a class or function, with their ranges.

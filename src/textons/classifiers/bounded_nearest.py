@@ -14,7 +14,7 @@ from textons.classifiers.nearest import NearestNeighbour
 _ROWS_PER_TASK = 32
 
 
-class BoundedNearestNeighbour(NearestNeighbour):
+class BoundedNearestNeighbour(NearestNeighbour, tag="bounded-nearest-neighbour"):
     """`NearestNeighbour`, with earth mover's distances solved only where lower bounds leave doubt.
 
     The `exact_classes` nearest classes and their scores are those of the full search. A farther

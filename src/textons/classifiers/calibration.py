@@ -12,7 +12,7 @@ _USUAL_LOG_ODDS = 16.0
 _PRIOR_DEVIATION = 0.3
 
 
-class Calibration(Stage):
+class Calibration(Stage, tag="calibration"):
     """softmax(β·scores), with the β that is most probable given the held-out training scores.
 
     A log-normal prior keeps β sensible when few images, or none, can be held out.

@@ -14,7 +14,7 @@ from textons._kernels.distances import chi_square, squared_gaps
 _QUERIES_PER_TASK = 128
 
 
-class ChiSquare(Distance):
+class ChiSquare(Distance, tag="chi-square"):
     """½ Σ (a − b)² / (a + b), skipping empty bins."""
 
     histogram: ClassVar[bool] = True
@@ -27,7 +27,7 @@ class ChiSquare(Distance):
         )
 
 
-class SquaredEuclidean(Distance):
+class SquaredEuclidean(Distance, tag="squared-euclidean"):
     """Σ (a − b)²."""
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:

@@ -14,7 +14,7 @@ from textons._kernels.simd import LANES
 from textons._kernels.transport import transport_bounds
 
 
-class EarthMovers(Distance):
+class EarthMovers(Distance, tag="earth-movers"):
     """min Σ flow·d over the flows that turn one signature into the other, solved by OpenCV.
 
     A signature is a row of clusters, each a weight followed by a centre of `dims` values. Weights

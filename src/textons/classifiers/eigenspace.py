@@ -18,7 +18,7 @@ _LEAST_IMAGES = 3
 _MOST_FOLDS = 10
 
 
-class EigenspaceNeighbour(Classifier):
+class EigenspaceNeighbour(Classifier, tag="eigenspace-neighbour"):
     """The Euclidean nearest neighbour on the training rows' principal components."""
 
     n_components: Size = 30
@@ -72,7 +72,7 @@ class _Gaussian(NamedTuple):
         return np.asarray(-(inside + rest / variances[:, -1] + volumes))
 
 
-class ClassGaussians(Classifier):
+class ClassGaussians(Classifier, tag="class-gaussians"):
     """Each class is a Gaussian with `n_axes` principal axes and one variance for all the rest.
 
     The score is −(Σz²/λ + Σ ln λ + ‖e‖²/s² + (d − q)·ln s²), for projections z and residual e. A

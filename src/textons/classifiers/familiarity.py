@@ -18,7 +18,7 @@ _USUAL_QUANTILE = 0.95
 _ALLOWANCE = 1.1
 
 
-class Familiarity(Stage):
+class Familiarity(Stage, tag="familiarity"):
     """Keeps a few varied examples of each class, and how far from them an image may lie.
 
     The limit is a little above the distance within which most training images have an example

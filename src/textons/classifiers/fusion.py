@@ -3,20 +3,25 @@
 import numpy as np
 
 from textons._core.blocks import FeatureSet
-from textons._core.stage import fitted
+from textons._core.stage import fit_only, fitted
 from textons._core.types import Float64, Int64
 from textons.classifiers.base import Classifier
 
 _STEPS = np.linspace(0, 1, 21)
 
 
-class ScoreFusion(Classifier):
+class ScoreFusion(Classifier, tag="score-fusion"):
     """Adds the scores of a copy of `classifier` on each block, with leave-one-out weights."""
 
-    classifier: Classifier
+    classifier: Classifier = fit_only()
 
     members_: list[Classifier] = fitted()
     weights_: Float64 = fitted("members")
+
+    @property
+    def rule(self) -> Classifier:
+        """The classifier that judges each block."""
+        return self.classifier or self.members_[0]
 
     def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
         self.members_ = [

@@ -10,7 +10,7 @@ from textons.classifiers.distances import summed_distances
 _IMAGES_AT_ONCE = 1024
 
 
-class NearestNeighbour(SampleClassifier):
+class NearestNeighbour(SampleClassifier, tag="nearest-neighbour"):
     """A class's distance is the smallest to any of its training rows, summed over blocks."""
 
     def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:

@@ -26,7 +26,7 @@ _LEAST_GAIN = 0.01
 _Solution: TypeAlias = tuple[Float64, Float64, Float64]
 
 
-class Ridge(Classifier):
+class Ridge(Classifier, tag="ridge"):
     """Minimises ‖Y − XW − b‖² + `penalty`·‖W‖², with Y the classes as zeros and ones.
 
     Each block is centred and scaled to unit length, histograms after a square root, and enters

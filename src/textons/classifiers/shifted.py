@@ -16,7 +16,7 @@ Shift: TypeAlias = Annotated[int, Meta(ge=0, le=32)]
 _REFERENCES_AT_ONCE = 256
 
 
-class ShiftedBhattacharyya(Distance):
+class ShiftedBhattacharyya(Distance, tag="shifted-bhattacharyya"):
     """The least, over shifts s, of the weighted mean of 1 − Σ√(aₖ·bₖ₊ₛ) (Crosier and Griffin 2010).
 
     A row holds one histogram for each of `scales`. A pair's weight is 1 / (σₖ² + σₖ₊ₛ²), and s runs

@@ -8,14 +8,14 @@ from textons._core.errors import DataError
 from textons._core.types import Float32
 
 
-class Manhattan(Distance):
+class Manhattan(Distance, tag="manhattan"):
     """Σ |a − b|."""
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
         return np.asarray(cdist(queries, references, "cityblock"), np.float32)
 
 
-class Standardised(Distance):
+class Standardised(Distance, tag="standardised"):
     """Another distance, taken between z-scores.
 
     A classifier learns `moments`, each column's mean and the reciprocal of its deviation, from its

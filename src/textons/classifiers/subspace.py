@@ -8,7 +8,7 @@ from textons._core.types import Float32, Float64, Int64, Positive
 from textons.classifiers.base import Classifier, group_rows
 
 
-class NearestSubspace(Classifier):
+class NearestSubspace(Classifier, tag="nearest-subspace"):
     """A class's distance is ‖h − Hρ‖, with ρ the ridge fit of h on its training rows H.
 
     The ridge is `penalty` times the rows' mean squared length. With `root`, histograms are

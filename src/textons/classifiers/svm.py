@@ -30,7 +30,7 @@ class _Machine(NamedTuple):
     intercepts: Float64
 
 
-class KernelSVM(SampleClassifier):
+class KernelSVM(SampleClassifier, tag="kernel-svm"):
     """One-against-one SVMs on exp(−γ·distance), which is chi-square for histograms.
 
     Blocks' kernels share γ and are multiplied or averaged. `cost` (C) and `gamma` that are not

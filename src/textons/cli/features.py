@@ -39,9 +39,9 @@ def features(
     """
     import numpy as np
 
-    from textons import load
     from textons.io.datasets import find_images
     from textons.io.journal import stamp
+    from textons.models.classifier import load_model
     from textons.models.presets import METHODS
     from textons.models.recipe import make_recipe
     from textons.tasks.feature_export import export_features
@@ -57,7 +57,7 @@ def features(
     check_output(output, [model, *images, *found.paths, *found.masks])
     job = "features", stamp(model), method, sorted(settings.items()), seed
     if model is not None:
-        extractor = load(model).extractor_
+        extractor = load_model(model).extractor_
     else:
         extractor = make_recipe(str(method), settings=settings).extractor
         if extractor.learns:

@@ -12,16 +12,16 @@ from textons.cli.tables import echo_table, printable
 
 @click.command()
 @click.argument("model")
-@click.option("--report", metavar="FILE.html", help="Show each class's most telling textons.")
+@click.option("--report", metavar="FILE.html", help="Also write a page, with any patches.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def inspect(model: str, report: str | None, as_json: bool) -> None:
     """Show a model's classes, settings and size."""
-    from textons import load
+    from textons.models.classifier import load_model
     from textons.report.model import write_model_report
     from textons.tasks.inspection import summarise_model
 
     check_output(report, [model])
-    loaded = load(model)
+    loaded = load_model(model)
     summary = summarise_model(loaded, model)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(summary)))

@@ -40,15 +40,16 @@ def predict(
     in its row, the rest go on, and the exit status is 1. If a run with --output is interrupted,
     the same command goes on where it stopped.
     """
-    from textons import ImageError, load
+    from textons import ImageError
     from textons.io.datasets import find_images
     from textons.io.journal import journaled, stamp
     from textons.io.outputs import csv_cell, prepare_folder
+    from textons.models.classifier import load_model
 
     if Path(model).is_dir():
         raise click.ClickException(f"{model} is a folder; give the model first, then the images")
     job = "predict", stamp(model), flag_unfamiliar
-    classifier = load(model)
+    classifier = load_model(model)
     found = find_images(images, masks=masks)
     check_output(output, [model, *images, *found.paths, *found.masks])
     extras = ["unfamiliar"] * flag_unfamiliar

@@ -12,6 +12,9 @@ from textons.cli.output import check_output
 @click.argument("data")
 @click.option("--output", "-o", metavar="MODEL", required=True, help="The model file to write.")
 @click.option("--method", metavar="NAME", default="auto", show_default=True, help="What to use.")
+@click.option(
+    "--patches", is_flag=True, help="Keep small patches of the images, for `inspect --report`."
+)
 @method_options
 @data_options
 @extraction_options
@@ -19,6 +22,7 @@ def train(
     data: str,
     output: str,
     method: str,
+    patches: bool,
     classifier: str | None,
     settings: dict[str, str],
     seed: int,
@@ -32,7 +36,7 @@ def train(
 
     dataset = load_dataset(data, **data_keywords)
     check_output(output, [data, *dataset.paths, *dataset.masks])
-    model = TextureClassifier(method, classifier, settings or None, seed)
+    model = TextureClassifier(method, classifier, settings or None, seed, patches=patches)
     try:
         model.fit(dataset)
     except DataError as error:

@@ -116,21 +116,21 @@ class _RealBank(Descriptor):
         return weber(values) if self.normalise else values
 
 
-class LeungMalik(_RealBank):
+class LeungMalik(_RealBank, tag="leung-malik"):
     """The 48 signed responses of `leung_malik_filters`, which change as the image turns."""
 
     _name: ClassVar[str] = "leung-malik"
     _size: ClassVar[int] = 48
 
 
-class Schmid(_RealBank):
+class Schmid(_RealBank, tag="schmid"):
     """The 13 signed responses of `schmid_filters`, which ignore rotation."""
 
     _name: ClassVar[str] = "schmid"
     _size: ClassVar[int] = 13
 
 
-class Gabor(Descriptor):
+class Gabor(Descriptor, tag="gabor"):
     """The magnitudes of the responses to `gabor_filters` (Manjunath and Ma 1996)."""
 
     n_scales: Octaves = 4

@@ -72,7 +72,7 @@ class Detector(Stage):
         return np.column_stack([centres, scale * _SCALE_STEP ** peaks[:, 2], peaks[:, 3]])
 
 
-class LaplacianBlobs(Detector):
+class LaplacianBlobs(Detector, tag="laplacian-blobs"):
     """Maxima of |σ²∇²I| over position and scale."""
 
     name: ClassVar[str] = "laplacian"
@@ -82,7 +82,7 @@ class LaplacianBlobs(Detector):
         return space.laplacian(octave, scale)
 
 
-class HarrisCorners(Detector):
+class HarrisCorners(Detector, tag="harris-corners"):
     """Spatial maxima of det M − 0.04·trace² M at which |σ²∇²I| peaks over scale.
 
     M is the second-moment matrix, with derivatives at 0.7σ and a window of σ.

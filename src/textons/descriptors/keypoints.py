@@ -16,7 +16,7 @@ _LEVELS_PER_DEVIATION = 40
 _GRID_DIAMETER = 3.2
 
 
-class KeypointSIFT(Descriptor):
+class KeypointSIFT(Descriptor, tag="keypoint-sift"):
     """SIFT at difference-of-Gaussian keypoints (Lowe 2004), by OpenCV: 128 values at unit length.
 
     About the `max_keypoints` strongest are kept. Where there are none, an upright regular grid

@@ -31,7 +31,7 @@ def _line_fit(radius: int) -> Float32:
     return np.linalg.pinv(design).astype(np.float32)
 
 
-class LocalFractal(Descriptor):
+class LocalFractal(Descriptor, tag="local-fractal"):
     """The fractal dimension (5 values) or length (8) of MR8 magnitudes (Varma and Garg 2007)."""
 
     quantity: Quantity = "dimension"

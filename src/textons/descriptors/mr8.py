@@ -55,7 +55,7 @@ def _bank(low_pass: bool) -> FilterBank:
 
 
 @portable
-class MR8(Descriptor):
+class MR8(Descriptor, tag="mr8"):
     """Maximum responses (Varma and Zisserman 2005): 8 values that ignore rotation.
 
     Three edges and three bars, each the largest magnitude over six angles, then the signed

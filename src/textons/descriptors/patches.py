@@ -20,7 +20,7 @@ def half_width(width: int) -> int:
 
 
 @portable
-class Patches(Descriptor):
+class Patches(Descriptor, tag="patches"):
     """The `width`² pixels around a point, row by row (Varma and Zisserman 2009)."""
 
     width: Width = 9

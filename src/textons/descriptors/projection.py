@@ -12,7 +12,7 @@ from textons.descriptors.base import Descriptor, weber
 
 
 @portable
-class RandomProjection(Descriptor):
+class RandomProjection(Descriptor, tag="random-projection"):
     """Weber-normalised Φx, with Φ drawn from N(0, 1) and x the values of `source`.
 
     `source` is a grid descriptor, normally with its own normalisation off. By default Φ has a

@@ -51,7 +51,7 @@ class RegionDescriptor(Stage):
         raise NotImplementedError
 
 
-class SPIN(RegionDescriptor):
+class SPIN(RegionDescriptor, tag="spin"):
     """The intensity-domain spin image (Lazebnik, Schmid and Ponce 2005): 10 radii x 10 intensities.
 
     With both rescaled to [0, 1] over the disc, each sample adds exp(−Δradius²/2α² −
@@ -87,7 +87,7 @@ class SPIN(RegionDescriptor):
         return np.exp(-np.minimum(gaps**2 / (2 * self.softness**2), 30)).astype(np.float32)
 
 
-class RIFT(RegionDescriptor):
+class RIFT(RegionDescriptor, tag="rift"):
     """The rotation-invariant feature transform (Lazebnik, Schmid and Ponce 2005), at unit length.
 
     Four rings of equal width each have eight bins of the gradient's angle to the outward direction.
@@ -108,7 +108,7 @@ class RIFT(RegionDescriptor):
         return _Cells.of(weights, self.width, np.angle(plane) / (2 * np.pi))
 
 
-class RegionSIFT(RegionDescriptor):
+class RegionSIFT(RegionDescriptor, tag="region-sift"):
     """SIFT (Lowe 2004) in a region's frame, turned to its dominant gradient: 4x4 cells, 8 angles.
 
     A cell is 0.4·`radius` scales wide, since interpolation reaches half a cell beyond the outer
@@ -154,7 +154,7 @@ class RegionSIFT(RegionDescriptor):
         return _Cells.of(np.kron(along, along).astype(np.float64), self.width)
 
 
-class AtRegions(Descriptor):
+class AtRegions(Descriptor, tag="at-regions"):
     """A region descriptor at a detector's regions, for use in a `TextonPipeline`."""
 
     tile_points: ClassVar[int | None] = None

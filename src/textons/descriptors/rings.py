@@ -25,7 +25,7 @@ def ring_offsets(radius: float, points: int) -> Float64:
 
 
 @portable
-class SortedRings(Descriptor):
+class SortedRings(Descriptor, tag="sorted-rings"):
     """Pixels or differences around a point, sorted within each ring (Liu, Fieguth and Kuang 2011).
 
     `global` sorts the whole patch and `square` each square ring. The others take 8r bilinear

@@ -17,7 +17,7 @@ _MOST_SHARED_PIXELS = 2**20
 
 
 @portable
-class DenseSIFT(Descriptor):
+class DenseSIFT(Descriptor, tag="dense-sift"):
     """Gradient histograms in 4x4 cells of `cell` pixels and 8 orientations: 128 values.
 
     Cells are read from orientation maps that are smoothed once with a triangle filter, then

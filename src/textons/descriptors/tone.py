@@ -13,7 +13,7 @@ _OPPONENTS /= np.linalg.norm(_OPPONENTS, axis=1, keepdims=True)
 
 
 @portable
-class Tone(Descriptor):
+class Tone(Descriptor, tag="tone"):
     """The mean and deviation of brightness, red-green and yellow-blue in a square: 6 values."""
 
     radius: Size = 2

@@ -10,7 +10,7 @@ from textons.dictionaries.base import Dictionary
 _SEEDING_POINTS_PER_TEXTON = 50
 
 
-class KMeans(Dictionary):
+class KMeans(Dictionary, tag="k-means"):
     """Minimises Σ‖x − nearest atom‖² by Lloyd's iteration from a k-means++ start."""
 
     max_iterations: Count = 25

@@ -7,7 +7,7 @@ from textons._kernels.learning import update_unit_atoms
 from textons.dictionaries.base import Dictionary
 
 
-class RegularisedLeastSquares(Dictionary):
+class RegularisedLeastSquares(Dictionary, tag="regularised-least-squares"):
     """Minimises ‖X − DΛ‖² + λΣ‖αᵢ‖² + γΣ‖αᵢ − μ‖² over unit atoms, μ the mean code (Xie 2012).
 
     `penalty` is λ and `cohesion` is γ. Codes are affine in x, so the alternation needs only the

@@ -10,7 +10,7 @@ from textons.dictionaries.base import checked_samples
 from textons.dictionaries.kmeans import KMeans
 
 
-class MergedKMeans(KMeans):
+class MergedKMeans(KMeans, tag="merged-k-means"):
     """Each class's k-means centres, merged to `n_merged` by Ward's rule, then refined together."""
 
     n_merged: Count = 100

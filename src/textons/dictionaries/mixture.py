@@ -12,7 +12,7 @@ from textons.dictionaries.base import Dictionary, checked_samples
 from textons.dictionaries.kmeans import KMeans
 
 
-class GaussianMixture(Dictionary):
+class GaussianMixture(Dictionary, tag="gaussian-mixture"):
     """Diagonal Gaussians on the first `n_dims` principal axes, shared by all classes.
 
     Expectation-maximisation starts from k-means. No variance falls below `variance_floor` times

@@ -11,7 +11,7 @@ from textons.encoders.lasso import LassoSolver
 _FORGETTING = 8
 
 
-class SparseDictionary(Dictionary):
+class SparseDictionary(Dictionary, tag="sparse-dictionary"):
     """Minimises ‖X − DΛ‖² + `penalty`·‖Λ‖₁ over atoms of norm at most 1.
 
     Atoms start as random samples. Each of `n_batches` steps codes `batch_size` random samples and

@@ -17,7 +17,7 @@ from textons.encoders.base import Encoder, check_dims
 
 
 @portable
-class FisherVector(Encoder):
+class FisherVector(Encoder, tag="fisher-vector"):
     """Gradients of a mixture's likelihood in its means and deviations (Perronnin et al. 2010).
 
     With z = (x − μ) / σ and posteriors γ, a Gaussian of weight w gives Σγz / √w and

@@ -51,7 +51,7 @@ class LassoSolver:
             yield chunk[:, : self._count]
 
 
-class Lasso(AtomEncoder):
+class Lasso(AtomEncoder, tag="lasso"):
     """The histogram of Σ|α|, where α minimises ‖x − Dα‖² + `penalty`·‖α‖₁ (Xie 2012).
 
     D holds the `n_nearest` textons of x, or all if that is None. The source sums signed codes,

@@ -12,7 +12,7 @@ _LEAST_FOR_TREE = 384
 
 
 @portable
-class NearestTexton(AtomEncoder):
+class NearestTexton(AtomEncoder, tag="nearest-texton"):
     """The histogram of each descriptor's nearest texton, found by exact search."""
 
     @property

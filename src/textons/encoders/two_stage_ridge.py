@@ -15,7 +15,7 @@ _ROWS = {"both": slice(2), "coefficient": slice(1), "residual": slice(1, 2)}
 
 
 @portable
-class TwoStageRidge(AtomEncoder):
+class TwoStageRidge(AtomEncoder, tag="two-stage-ridge"):
     """Texton-encoding induced statistical features (Xie 2012).
 
     For a descriptor y, keep the `n_kept` textons of largest |α|, α = Φᵀ(ΦΦᵀ + λI)⁻¹y, and refit

@@ -9,7 +9,7 @@ from textons._backends import CPU, Backend, is_portable, portable
 from textons._core.blocks import Block, Features, as_row
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.stage import Stage, fitted
+from textons._core.stage import Stage, fit_only, fitted
 from textons._core.types import Float32, Int64
 from textons.io.picture import ImageSource, Picture
 
@@ -80,20 +80,20 @@ class Extractor(Stage):
 
 
 @portable
-class Combined(Extractor):
+class Combined(Extractor, tag="combined"):
     """The blocks of several extractors. A part with one view is repeated for the others' views."""
 
-    parts: tuple[Extractor, ...]
+    parts: tuple[Extractor, ...] = fit_only()
 
     parts_: list[Extractor] = fitted()
 
     @property
     def learns(self) -> bool:
-        return any(part.learns for part in self.parts)
+        return any(part.learns for part in self.parts or self.parts_)
 
     @property
     def minimum_side(self) -> int:
-        return max(part.minimum_side for part in self.parts)
+        return max(part.minimum_side for part in self.parts or self.parts_)
 
     @property
     def blocks(self) -> tuple[Block, ...]:

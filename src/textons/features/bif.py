@@ -25,7 +25,7 @@ _STEPS_PER_OCTAVE = 4
 _OCTAVES = 4
 
 
-class BIFColumns(Extractor):
+class BIFColumns(Extractor, tag="bif-columns"):
     """Histograms of each pixel's basic image features at σ, 2σ, 4σ, 8σ (Crosier and Griffin 2010).
 
     There is one histogram for each of `n_scales` base scales, a quarter of an octave apart, of

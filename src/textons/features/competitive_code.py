@@ -25,7 +25,7 @@ _SIDE, _STEP, _CELLS, _RADIUS = 128, 4, 32, 17
 _SIGMA, _BANDWIDTH = 4.6, 2.6
 
 
-class ShiftedHamming(Distance):
+class ShiftedHamming(Distance, tag="shifted-hamming"):
     """Σ min(|a − b|, 6 − |a − b|) / 3N over the N cells valid in both codes; 1 if there are none.
 
     The least is taken over shifts of up to `max_shift` cells along both axes.
@@ -50,7 +50,7 @@ class ShiftedHamming(Distance):
         return shifted_planes(planes, self.max_shift).reshape(-1, 4 * _CELLS).view(np.uint64)
 
 
-class CompetitiveCode(Extractor):
+class CompetitiveCode(Extractor, tag="competitive-code"):
     """Which of six Gabor filters responds least, in 32x32 cells (Kong and Zhang 2004).
 
     The picture is resampled to 128x128 and its borders are mirrored. Code j is a dark line whose

@@ -29,7 +29,7 @@ Frequencies: TypeAlias = Annotated[
 FREQUENCIES = 0.1, 0.1585, 0.252, 0.4
 
 
-class DominantLBP(RingHistograms):
+class DominantLBP(RingHistograms, tag="dominant-lbp"):
     """The frequencies of an image's K commonest patterns, whichever they are, in falling order.
 
     Patterns that differ by a rotation are one. K is the mean, over the training images, of the
@@ -101,7 +101,7 @@ class DominantLBP(RingHistograms):
         return np.sort(counts)[::-1]
 
 
-class CircularGabor(Extractor):
+class CircularGabor(Extractor, tag="circular-gabor"):
     """Mean response magnitudes in the bands exp(−(ρ − F)² / 2s²), scaled to sum to 1.
 
     ρ is the radial frequency, F each of `frequencies` in cycles a pixel, and s = F / 4.

@@ -37,7 +37,7 @@ _STATISTICS = (
 )
 
 
-class GLCM(Extractor):
+class GLCM(Extractor, tag="glcm"):
     """The mean and range over four directions of 13 statistics (Haralick et al. 1973).
 
     The image's own range is cut into `levels` equal steps. Each `distance` gives a block of 26

@@ -110,7 +110,7 @@ class RingHistograms(Extractor):
         return counts
 
 
-class LBP(RingHistograms):
+class LBP(RingHistograms, tag="lbp"):
     """Rotation-invariant uniform patterns (Ojala, Pietikäinen and Mäenpää 2002): P + 2 bins."""
 
     prefix: ClassVar[str] = "lbp"
@@ -123,7 +123,7 @@ class LBP(RingHistograms):
         return list(map(as_histogram, counts))
 
 
-class LBPVariance(RingHistograms):
+class LBPVariance(RingHistograms, tag="lbp-variance"):
     """Uniform patterns jointly with the samples' variance (Ojala et al. 2002): (P + 2)·`bins`.
 
     The variance is cut into `bins` ranges that are equally common in the training images.
@@ -186,7 +186,7 @@ class LBPVariance(RingHistograms):
         return np.concatenate(parts)
 
 
-class CompletedLBP(RingHistograms):
+class CompletedLBP(RingHistograms, tag="completed-lbp"):
     """Patterns of sign S, magnitude M and centre C (Guo, Zhang and Zhang 2010).
 
     M codes the samples that differ from the centre by at least the image's mean such difference,

@@ -32,7 +32,7 @@ def local_density(measure: Float32, radius: int) -> Float32:
     return np.asarray(2 + np.tensordot(slope_weights, np.log(means, out=means), 1), np.float32)
 
 
-class MultifractalSpectrum(Extractor):
+class MultifractalSpectrum(Extractor, tag="multifractal-spectrum"):
     """The box dimension of each of `bins` sets of pixels, for each of `measures`.
 
     Pixels are grouped by the local density, from 1 to 4, of intensity, gradient magnitude or

@@ -35,7 +35,7 @@ class _Network(NamedTuple):
 
 
 @portable
-class NetworkFeatures(Extractor):
+class NetworkFeatures(Extractor, tag="network-features"):
     """A vision transformer's mean patch token at 224x224, from two depths, at unit length.
 
     The depths are three quarters of the layers and all of them.

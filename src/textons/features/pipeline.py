@@ -12,14 +12,14 @@ from textons._backends import CPU, Backend, is_portable, operations, portable
 from textons._core.blocks import Block, Features
 from textons._core.errors import DataError, ImageError
 from textons._core.parallel import spread
-from textons._core.stage import Stage, fitted
+from textons._core.stage import Stage, fit_only, fitted
 from textons._core.types import Count, Float32, Float64, Int64, NonNegative, Size
 from textons.classifiers.base import group_rows
-from textons.classifiers.distances import ChiSquare, SquaredEuclidean
 from textons.descriptors.base import Descriptor
 from textons.dictionaries.base import Dictionary
 from textons.encoders.base import Encoder
 from textons.features.base import Extractor
+from textons.features.codebook import Codebook
 from textons.features.described_view import View
 from textons.features.stacking import extract_in_stacks
 from textons.features.views import Region, scaled_view, standardised
@@ -32,7 +32,7 @@ _MOST_SAMPLES = 500_000
 _MOST_SAMPLED_IMAGES = 400
 
 
-class Channel(Stage):
+class Channel(Stage, tag="channel"):
     """One descriptor with its dictionary and encoder. The weights are those of its blocks."""
 
     name: str
@@ -44,7 +44,7 @@ class Channel(Stage):
 
 
 @portable
-class TextonPipeline(Extractor):
+class TextonPipeline(Extractor, tag="texton-pipeline"):
     """Encodes each channel's descriptors, tile by tile, in one view for each of `scales`.
 
     Descriptors lie `stride` pixels apart, or further if a view would have more than about
@@ -54,7 +54,7 @@ class TextonPipeline(Extractor):
     Each dictionary learns from `n_samples` descriptors, a class if it is per class.
     """
 
-    channels: tuple[Channel, ...]
+    channels: tuple[Channel, ...] = fit_only()
     scales: Scales = (1.0,)
     stride: Size = 1
     max_points: Count | None = None
@@ -63,8 +63,15 @@ class TextonPipeline(Extractor):
     pad: bool = False
     n_samples: Count = 50_000
 
-    descriptors_: list[Descriptor] = fitted()
-    encoders_: list[Encoder] = fitted()
+    codebooks_: list[Codebook] = fitted()
+
+    @property
+    def descriptors_(self) -> list[Descriptor]:
+        return [codebook.descriptor for codebook in self.codebooks_]
+
+    @property
+    def encoders_(self) -> list[Encoder]:
+        return [codebook.encoder for codebook in self.codebooks_]
 
     @property
     def learns(self) -> bool:
@@ -76,44 +83,36 @@ class TextonPipeline(Extractor):
 
     @property
     def blocks(self) -> tuple[Block, ...]:
-        return tuple(
-            Block(
-                f"{channel.name}_{name}",
-                size,
-                SquaredEuclidean() if encoder.signed else ChiSquare(),
-                channel.weight,
-                channel.raised_weights,
-            )
-            for channel, encoder in zip(self.channels, self.encoders_, strict=True)
-            for name, size in encoder.sizes.items()
-        )
+        return tuple(block for codebook in self.codebooks_ for block in codebook.blocks)
 
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         self.check_parameters()
         seeds = np.random.default_rng(seed).integers(2**32, size=len(self.channels)).tolist()
-        self.descriptors_ = [
+        descriptors = [
             channel.descriptor.fresh().fit(seeds[i]) for i, channel in enumerate(self.channels)
         ]
         quotas = self._quotas(codes, np.random.default_rng(seed))
 
         def sample(image: int) -> list[Float32]:
             rng = np.random.default_rng([seed, image])
-            return self._sample(open_picture(images[image]), quotas[image], rng)
+            return self._sample(open_picture(images[image]), descriptors, quotas[image], rng)
 
         drawn = spread(sample, list(quotas), "Sampling descriptors")
 
-        def learn(index: int) -> Encoder:
+        def learn(index: int) -> Codebook:
             channel, parts = self.channels[index], [image[index] for image in drawn]
             classes = np.repeat(codes[list(quotas)], [len(part) for part in parts])
             samples = np.concatenate(parts)
             if not len(samples):
                 raise DataError(f"no {channel.name} descriptors were found in the training images")
             dictionary = channel.dictionary.fresh().fit(samples, classes, seeds[index])
-            return channel.encoder.fresh().fit(dictionary, samples)
+            encoder = channel.encoder.fresh().fit(dictionary, samples)
+            weights = channel.weight, channel.raised_weights
+            return Codebook(channel.name, descriptors[index], encoder, *weights)
 
         # Per-class dictionaries spread their own work over the cores.
         indices = range(len(self.channels))
-        self.encoders_ = (
+        self.codebooks_ = (
             list(map(learn, indices)) if self._per_class else spread(learn, indices, "Learning")
         )
         return self
@@ -125,9 +124,9 @@ class TextonPipeline(Extractor):
     def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
         first = fits[0]
         # For each channel, each view's sums under each fit.
-        sums: list[list[list[Float64]]] = [[] for _ in first.channels]
+        sums: list[list[list[Float64]]] = [[] for _ in first.codebooks_]
         encoders = list(zip(*(fit.encoders_ for fit in fits), strict=True))
-        for view in first._views(picture):
+        for view in first._views(picture, first.descriptors_):
             stride = first._stride(view.area)
             for views, descriptor, each in zip(sums, first.descriptors_, encoders, strict=True):
                 views.append(_pooled(view, descriptor, stride, each))
@@ -148,23 +147,23 @@ class TextonPipeline(Extractor):
         return extract_in_stacks(fits, pictures, backend, fits[0]._working_bytes)
 
     def check_state(self) -> None:
-        if not 0 < len(self.channels) == len(self.descriptors_) == len(self.encoders_):
-            raise ValueError("the descriptors and encoders do not match the channels")
+        if not self.codebooks_:
+            raise ValueError("a pipeline has no codebooks")
 
     @property
     def _margin(self) -> int:
-        return max(channel.descriptor.margin for channel in self.channels)
+        return max(each.descriptor.margin for each in self.channels or self.codebooks_)
 
     @property
     def _per_class(self) -> bool:
         return any(channel.dictionary.per_class for channel in self.channels)
 
-    def _views(self, picture: Picture) -> Iterator[View]:
+    def _views(self, picture: Picture, descriptors: Sequence[Descriptor]) -> Iterator[View]:
         """The picture at each usable scale."""
         picture.require_side(self.minimum_side)
         margin, found = self._margin, False
         whole = Region(picture.pixels, picture.mask)
-        kinds = {descriptor.takes_colour for descriptor in self.descriptors_}
+        kinds = {descriptor.takes_colour for descriptor in descriptors}
         sources = {colour: whole if colour else whole.converted(colour) for colour in kinds}
         for scale in self.scales:
             regions = {kind: self._regions(sources[kind], scale, margin, kind) for kind in kinds}
@@ -212,9 +211,15 @@ class TextonPipeline(Extractor):
             quotas |= dict.fromkeys(chosen.tolist(), per_class / len(chosen))
         return quotas
 
-    def _sample(self, picture: Picture, quota: float, rng: np.random.Generator) -> list[Float32]:
+    def _sample(
+        self,
+        picture: Picture,
+        descriptors: Sequence[Descriptor],
+        quota: float,
+        rng: np.random.Generator,
+    ) -> list[Float32]:
         """About `quota` descriptors for each channel, equally from every view."""
-        views = list(self._views(picture))
+        views = list(self._views(picture, descriptors))
         share = quota / len(views)
         drawn: list[list[Float32]] = [[] for _ in self.channels]
         # Each view, with what its descriptors share, is let go when it is done.
@@ -222,7 +227,7 @@ class TextonPipeline(Extractor):
             view = views.pop(0)
             stride = self._stride(view.area, 4 * share)
             chance = share * stride**2 / view.area
-            for parts, descriptor in zip(drawn, self.descriptors_, strict=True):
+            for parts, descriptor in zip(drawn, descriptors, strict=True):
                 for values in view.describe(descriptor, stride, lambda values: values):
                     # Descriptors that choose their own points have few enough.
                     count = np.ceil(chance * len(values)) if descriptor.tile_points else share + 1

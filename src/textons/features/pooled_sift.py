@@ -24,7 +24,7 @@ from textons.io.picture import ImageSource, Picture, open_picture
 _SAMPLED_IMAGES = 100
 
 
-class PooledSIFT(Extractor):
+class PooledSIFT(Extractor, tag="pooled-sift"):
     """Upright dense SIFT at several `scales` in one Fisher vector, for aligned crops.
 
     Each descriptor ends with its row and column, spanning `position` across the picture, so that

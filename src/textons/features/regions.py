@@ -34,7 +34,7 @@ _MINIMUM_SIDE = 8
 _SIGNATURE_ITERATIONS = 10
 
 
-class RegionHistograms(Extractor):
+class RegionHistograms(Extractor, tag="region-histograms"):
     """A histogram of nearest textons for every pair of a detector and a descriptor.
 
     Regions are detected once for all descriptors, whose values are centred and scaled to length 1.
@@ -133,7 +133,7 @@ class RegionHistograms(Extractor):
         ]
 
 
-class RegionSignatures(RegionHistograms):
+class RegionSignatures(RegionHistograms, tag="region-signatures"):
     """A signature of `n_centres` clusters for every pair of a detector and a descriptor.
 
     Signatures are compared by the earth mover's distance, on squared ground distances if

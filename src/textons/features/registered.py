@@ -10,7 +10,7 @@ from msgspec import Meta
 from textons._core.blocks import Block, Features
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.stage import fitted
+from textons._core.stage import fit_only, fitted
 from textons._core.types import Count, Float32, Int64, Size
 from textons.classifiers.distances import ChiSquare
 from textons.descriptors.base import Descriptor
@@ -37,7 +37,7 @@ def register(views: Sequence[Float32], max_shift: int) -> list[Float32]:
     return crops
 
 
-class RegisteredViews(Extractor):
+class RegisteredViews(Extractor, tag="registered-views"):
     """A histogram of textons that stack the descriptors of `n_views` views at each pixel.
 
     A picture holds its views side by side, equally wide and always in the same order. Each is
@@ -45,8 +45,8 @@ class RegisteredViews(Extractor):
     applies to all. The dictionary learns from up to `n_samples` stacks a class.
     """
 
-    descriptor: Descriptor
-    dictionary: Dictionary
+    descriptor: Descriptor = fit_only()
+    dictionary: Dictionary = fit_only()
     n_views: Size = 20
     max_shift: Shift = 8
     stride: Size = 1
@@ -79,7 +79,7 @@ class RegisteredViews(Extractor):
                 np.random.default_rng([seed, image]),
                 self._views(open_picture(images[image])),
             )
-            chance = per_class / sizes[codes[image]] / views[0].inner_area(self.descriptor.margin)
+            chance = per_class / sizes[codes[image]] / views[0].inner_area(self._margin)
             return np.concatenate(
                 [
                     stacks[rng.permutation(len(stacks))[: int(np.ceil(chance * len(stacks)))]]
@@ -101,8 +101,12 @@ class RegisteredViews(Extractor):
         return [histogram[None] for histogram in self.encoder_.finish(counts)]
 
     @property
+    def _margin(self) -> int:
+        return (self.descriptor or self.descriptor_).margin
+
+    @property
     def _lost(self) -> int:
-        return 0 if self.pad else self.descriptor.margin
+        return 0 if self.pad else self._margin
 
     def _views(self, picture: Picture) -> list[Region]:
         picture.require_side(self.minimum_side)
@@ -118,10 +122,10 @@ class RegisteredViews(Extractor):
         views = [Region(c, None if picture.mask is None else picture.mask[inside]) for c in crops]
         if not views[0].inner_area(self._lost):
             raise ImageError(f"{picture.name}: the mask leaves nothing inside the first view")
-        return [view.padded(self.descriptor.margin) for view in views] if self.pad else views
+        return [view.padded(self._margin) for view in views] if self.pad else views
 
     def _stacks(self, views: list[Region], stride: int) -> Iterator[Float32]:
-        tiled = (tiles(view, self.descriptor.margin, stride, _TILE_POINTS) for view in views)
+        tiled = (tiles(view, self._margin, stride, _TILE_POINTS) for view in views)
         for same_place in zip(*tiled, strict=True):
             points = [self.descriptor_.describe(tile.pixels, stride) for tile in same_place]
             stacks, mask = np.hstack([found.values for found in points]), same_place[0].mask

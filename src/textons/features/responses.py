@@ -23,7 +23,7 @@ Summary = TypeVar("Summary")
 _MR8_CHANNELS = ("edge1", "edge2", "edge4", "bar1", "bar2", "bar4", "gaussian", "laplacian")
 
 
-class GaborMoments(Extractor):
+class GaborMoments(Extractor, tag="gabor-moments"):
     """The mean and deviation of each Gabor magnitude (Manjunath and Ma 1996)."""
 
     bank: Gabor
@@ -53,7 +53,7 @@ class GaborMoments(Extractor):
         return [np.array([[*means, *np.sqrt(np.maximum(squares - means**2, 0))]], np.float32)]
 
 
-class ResponseQuantiles(Extractor):
+class ResponseQuantiles(Extractor, tag="response-quantiles"):
     """For each MR8 channel, the means of `n_quantiles` equal runs of its sorted responses.
 
     Euclidean distance between them approximates the Mallows distance (Broadhurst 2005). Larger

@@ -22,7 +22,7 @@ WaveletLevels: TypeAlias = Annotated[int, Meta(ge=1, le=6)]
 Binning: TypeAlias = Literal["logarithmic", "peak"]
 
 
-class WaveletSpectrum(Extractor):
+class WaveletSpectrum(Extractor, tag="wavelet-spectrum"):
     """Box dimensions of wavelet magnitudes and leaders, averaged over `n_angles` rotations.
 
     Only the central square that every rotation fills is used. The approximation, each detail band

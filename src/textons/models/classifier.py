@@ -26,6 +26,7 @@ from textons.io.picture import ImageSource, check_readable, open_picture
 from textons.models.extraction import check_resources, extract, features_of, succeeded
 from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
+from textons.models.settings import full_settings
 from textons.models.storage import load_stage, save_stage
 from textons.models.telling_textons import TellingTextons
 from textons.models.training import training_features
@@ -41,7 +42,7 @@ class Prediction(NamedTuple):
     unfamiliar: bool
 
 
-class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
+class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # type: ignore[misc]
     """A scikit-learn classifier of images, given as paths, arrays or `Masked`, of any sizes.
 
     `X` is a list of those, a `Dataset`, or a data frame with a `path` and any `mask` column.
@@ -63,6 +64,9 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
     device
         Where features are computed: "cpu", "cuda", or by default "auto". Like `n_jobs` and
         `progress` it is not saved; on a loaded model, use `set_params`.
+    patches
+        Whether to keep a few small patches of the training images, which the report of
+        `textons inspect` shows. By default a model holds no pixels.
     """
 
     method: str | Extractor = "auto"
@@ -72,12 +76,15 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
     n_jobs: int | None = unstored(None)
     progress: bool | None = unstored(None)
     device: str | None = unstored(None)
+    patches: bool = False
 
+    #: Every setting that it was trained with, as `--set` takes them.
+    settings_: dict[str, str] = fitted()
     extractor_: Extractor = fitted()
     classifier_: Classifier = fitted()
     calibration_: Calibration = fitted()
     familiarity_: Familiarity = fitted()
-    telling_textons_: TellingTextons = fitted()
+    telling_textons_: TellingTextons | None = fitted()
     class_sizes_: Int64 = fitted("classes")
 
     @property
@@ -113,8 +120,11 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
             lead = _training_lead(classifier, features, codes)
             self.calibration_ = Calibration().fit(classifier.held_out_scores_, codes, lead)
             self.familiarity_ = Familiarity().fit(features, codes, units)
-            self.telling_textons_ = TellingTextons().fit(extractor, images, codes)
+            self.telling_textons_ = (
+                TellingTextons().fit(extractor, images, codes) if self.patches else None
+            )
         self.extractor_, self.classifier_ = extractor, classifier
+        self.settings_ = full_settings(self.method, classifier, self.settings or {})
         self.class_sizes_ = np.bincount(codes)
         return self
 
@@ -173,7 +183,7 @@ class TextureClassifier(ClassifierMixin, Stage):  # type: ignore[misc]
         return tags
 
 
-def load(path: PathLike) -> TextureClassifier:
+def load_model(path: PathLike) -> TextureClassifier:
     """Read a saved model. Nothing in the file is run. Raises `ModelFileError`."""
     return load_stage(path, TextureClassifier)
 

@@ -75,7 +75,7 @@ def make_recipe(
 def classifier_name(classifier: Classifier) -> str:
     """The name that `--classifier` takes, or else the class's."""
     if isinstance(classifier, ScoreFusion):
-        return classifier_name(classifier.classifier)
+        return classifier_name(classifier.rule)
     names = (name for name, kind in CLASSIFIERS.items() if isinstance(classifier, kind))
     return next(names, type(classifier).__name__)
 

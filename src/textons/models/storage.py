@@ -1,5 +1,7 @@
 """Stages to and from a model file, by their declared parameters and fitted attributes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -7,35 +9,63 @@ import numpy as np
 from textons._core.errors import ModelFileError, OutputError
 from textons._core.stage import STAGES, Stage, conform, hints
 from textons._core.types import PathLike
-from textons.io.model_file import Arrays, read_model_file, write_model_file
+from textons.io.model_file import Arrays, read_header, read_model_file, write_model_file
+from textons.models.migrations import migrated
 
 Kind = TypeVar("Kind", bound=Stage)
 
+_KINDS: dict[str | None, str] = {
+    "texture-classifier": "a model",
+    "texture-features": "a TextureFeatures",
+    "matcher": "a matcher",
+}
 
-def save_stage(stage: Stage, path: PathLike) -> None:
-    """Write a stage, with those inside it, to one file."""
+
+def save_stage(stage: Stage, path: PathLike, *, private: bool = False) -> None:
+    """Write a stage, with those inside it, to one file; if `private`, for its owner alone."""
     arrays: Arrays = {}
-    write_model_file(path, _encode(stage, arrays), arrays)
+    write_model_file(path, _encode(stage, arrays), arrays, private=private)
 
 
 def load_stage(path: PathLike, kind: type[Kind]) -> Kind:
     """Read and check a fitted stage of this kind. Raises `ModelFileError`."""
-    content, arrays = read_model_file(path)
-    try:
-        stage = _decode(content, arrays)
+    header, arrays = read_model_file(path)
+    with _naming(path):
+        tree = migrated(header.tree, header.version)
+        if tree["stage"] in _KINDS and tree["stage"] != kind.stored_tag:
+            raise ValueError(f"it holds {_KINDS[tree['stage']]}, not {_KINDS[kind.stored_tag]}")
+        stage = _decode(tree, arrays)
         if not isinstance(stage, kind):
             raise ValueError(f"it holds a {type(stage).__name__}, not a {kind.__name__}")
-        _require_fitted(stage)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise ModelFileError(f"{path}: cannot be used: {error}") from None
+        stage.require_state()
     return stage
 
 
+def stored_tag(path: PathLike) -> str:
+    """The tag of the stage that a file holds, found without reading its arrays."""
+    header = read_header(path)
+    with _naming(path):
+        return str(migrated(header.tree, header.version)["stage"])
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ModelFileError(f"{path}: cannot be used: {error}") from None
+
+
 def _encode(value: Any, arrays: Arrays) -> Any:
-    if isinstance(value, Stage):
-        fields = [field for field in value.declared_fields() if field.metadata.get("stored", True)]
+    if isinstance(value, Stage) and value.stored_tag:
+        fields = [
+            field
+            for field in value.declared_fields()
+            if field.metadata.get("stored", True)
+            and not (field.metadata.get("fit_only") and value.has_state)
+        ]
         stored = {f.name: getattr(value, f.name) for f in fields if hasattr(value, f.name)}
-        return {"stage": value.stored_name(), "fields": _encode(stored, arrays)["map"]}
+        return {"stage": value.stored_tag, "fields": _encode(stored, arrays)["map"]}
     if isinstance(value, np.ndarray):
         arrays[name := str(len(arrays))] = value
         return {"array": name}
@@ -76,8 +106,9 @@ def _restore(kind: type[Stage], stored: dict[str, Any]) -> Stage:
     if unknown := stored.keys() - fields.keys():
         raise ValueError(f"{kind.__name__} has no {min(unknown)}; upgrade textons")
     values = {name: conform(name, value, hints(kind)[name]) for name, value in stored.items()}
-    stage = kind(**{name: value for name, value in values.items() if fields[name].init})
     state = {name: value for name, value in values.items() if not fields[name].init}
+    absent = {name: None for name in fields if state and fields[name].metadata.get("fit_only")}
+    stage = kind(**absent | {name: value for name, value in values.items() if fields[name].init})
     lengths: dict[str, int] = {}
     for name, value in state.items():
         setattr(stage, name, value)
@@ -88,17 +119,7 @@ def _restore(kind: type[Stage], stored: dict[str, Any]) -> Stage:
             ]
             if value.ndim != len(axes.split()) or list(value.shape) != wanted:
                 raise ValueError(f"{kind.__name__}.{name} has the wrong shape {value.shape}")
-    if state:
-        _require_fitted(stage)
+    if state or all(field.init for field in fields.values()):
+        stage.require_state()
         stage.check_state()
     return stage
-
-
-def _require_fitted(value: Any) -> None:
-    if isinstance(value, Stage):
-        for field in value.declared_fields():
-            if not field.init:
-                _require_fitted(getattr(value, field.name))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            _require_fitted(item)

@@ -28,7 +28,7 @@ _IMAGES_PER_CLASS, _PIXELS_PER_IMAGE, _POINTS_PER_IMAGE = 3, 160**2, 600
 _LAST = 1e6
 
 
-class TellingTextons(Stage):
+class TellingTextons(Stage, tag="telling-textons"):
     """Up to six textons a class, best first. There are none for a method without textons.
 
     A texton that takes a share p of a class's points, and q of the other classes' on average,
@@ -104,13 +104,13 @@ def _channels(extractor: Extractor) -> Iterator[_Channel]:
             yield from _channels(part)
     elif isinstance(extractor, TextonPipeline):
         scale, pad = extractor.scales[0], extractor.pad
-        stages = zip(extractor.channels, extractor.descriptors_, extractor.encoders_, strict=True)
-        for channel, descriptor, encoder in stages:
+        for book in extractor.codebooks_:
+            descriptor, encoder = book.descriptor, book.encoder
             atoms = getattr(
                 encoder, "means_" if isinstance(encoder, FisherVector) else "atoms_", None
             )
             if atoms is not None and descriptor.tile_points:
-                yield _Channel(channel.name, channel.weight, descriptor, encoder, atoms, scale, pad)
+                yield _Channel(book.name, book.weight, descriptor, encoder, atoms, scale, pad)
 
 
 class _Matches(NamedTuple):

@@ -11,16 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 from textons._core.errors import DataError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
-from textons._core.types import Float32, Seed
+from textons._core.types import Float32, PathLike, Seed
 from textons.features import Extractor
 from textons.io.picture import check_readable
 from textons.models.classifier import TextureClassifier
 from textons.models.extraction import check_resources, extract, succeeded, vectors_of
 from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
+from textons.models.storage import save_stage
 
 
-class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
+class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type: ignore[misc]
     """A scikit-learn transformer from images to one row each: views averaged, blocks joined.
 
     Its parameters and `X` are those of `TextureClassifier`. Fitted without labels, a method that
@@ -71,6 +72,11 @@ class TextureFeatures(TransformerMixin, Stage):  # type: ignore[misc]
                 extract(lambda few, _: vectors_of(extractor, few), images, "Describing images")
             )
             return np.array(list(rows))
+
+    def save(self, path: PathLike) -> None:
+        """Write what was learned to one file, which `textons.load` reads."""
+        check_is_fitted(self)
+        save_stage(self, path)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The name of each column."""

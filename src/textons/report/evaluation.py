@@ -5,12 +5,12 @@ from collections import defaultdict
 import numpy as np
 
 from textons._core.types import PathLike
+from textons.models.settings import settings_line
 from textons.report.charts import Axis, Series, bar_chart, line_chart
 from textons.report.confusion import confusion_matrix
 from textons.report.mistakes import mistake_cards
 from textons.report.page import Html, facts, folded, note, percent, section, table, tag, write_page
 from textons.tasks.evaluation_results import Evaluation, Result
-from textons.tasks.settings import settings_line
 
 _SHORT_TABLE = 12
 _MOST_LISTED = 100

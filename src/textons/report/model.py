@@ -12,11 +12,11 @@ from textons.tasks.inspection import ModelSummary
 
 
 def write_model_report(
-    path: PathLike, name: str, summary: ModelSummary, textons: TellingTextons
+    path: PathLike, name: str, summary: ModelSummary, textons: TellingTextons | None
 ) -> None:
     """Write one HTML file with a model's settings, classes and most telling textons."""
     classes = list(zip(summary.classes, summary.class_sizes, strict=True))
-    figures = _patches(textons)
+    figures = {} if textons is None else _patches(textons)
     if figures:
         cards = [
             tag(
@@ -40,7 +40,11 @@ def write_model_report(
         body = section(
             "Classes",
             table(["Class", "Training images"], classes),
-            note("This method matches no grid of points to textons, so it has no patches to show."),
+            note(
+                "This model holds no pixels. Train it with --patches to see each class's textons."
+                if textons is None
+                else "This method matches no grid of points to textons, so it has no patches."
+            ),
         )
     write_page(path, name, section("Model", facts(summary.facts)), body)
 

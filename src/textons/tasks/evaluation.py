@@ -19,9 +19,9 @@ from textons.io.datasets import Dataset
 from textons.io.messages import listing
 from textons.models.extraction import check_resources
 from textons.models.recipe import classifier_name, make_recipe
+from textons.models.settings import full_settings
 from textons.tasks.duplicates import duplicate_notices, find_duplicates
 from textons.tasks.evaluation_results import Evaluation, summarise
-from textons.tasks.settings import full_settings
 from textons.tasks.splits import Split, Splitter, join_units
 from textons.tasks.trials import Experiment, run_trials
 

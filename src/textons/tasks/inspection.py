@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from textons._core.types import PathLike
+from textons.io.model_file import read_header
 from textons.models.classifier import TextureClassifier
 from textons.models.recipe import classifier_name
-from textons.tasks.settings import full_settings, settings_line
+from textons.models.settings import settings_line
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class ModelSummary:
     blocks: list[tuple[str, int]]
     minimum_side: int
     file_bytes: int
+    patches: bool
+    saved_by: str
 
     @property
     def facts(self) -> list[tuple[str, str]]:
@@ -37,6 +40,8 @@ class ModelSummary:
             ("Trained on", f"{sum(self.class_sizes):,} images of {len(self.classes)} classes"),
             ("Features", f"{self.features:,} ({blocks})"),
             ("Smallest image", f"{self.minimum_side}x{self.minimum_side} pixels"),
+            ("Pixels", "patches of the training images" if self.patches else "none"),
+            ("Saved by", f"textons {self.saved_by}"),
             ("File size", f"{self.file_bytes / 1e6:,.2f} MB"),
         ]
 
@@ -47,7 +52,7 @@ def summarise_model(model: TextureClassifier, path: PathLike) -> ModelSummary:
     return ModelSummary(
         method=model.method if isinstance(model.method, str) else type(model.method).__name__,
         classifier=classifier_name(model.classifier_),
-        settings=full_settings(model.method, model.classifier_, model.settings or {}),
+        settings=model.settings_,
         seed=model.seed,
         classes=model.classes_.tolist(),
         class_sizes=model.class_sizes_.tolist(),
@@ -55,4 +60,6 @@ def summarise_model(model: TextureClassifier, path: PathLike) -> ModelSummary:
         blocks=[(block.name, block.size) for block in blocks],
         minimum_side=model.extractor_.minimum_side,
         file_bytes=Path(path).stat().st_size,
+        patches=model.telling_textons_ is not None and model.telling_textons_.patches_ is not None,
+        saved_by=read_header(path).library or "0.2.0 or earlier",
     )

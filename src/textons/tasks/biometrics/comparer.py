@@ -17,7 +17,7 @@ from textons.tasks.biometrics.thresholds import ImpostorScores
 Templates: TypeAlias = Sequence[Bytes]
 
 
-class Comparer(Stage):
+class Comparer(Stage, tag="comparer"):
     """Adds the scores of its cues with weights. `crossfit.fit_comparer` fits it.
 
     The first cue is the quick one, by which a large gallery is shortlisted.

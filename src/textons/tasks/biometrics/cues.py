@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError, ParameterError
-from textons._core.stage import Stage, fitted
+from textons._core.stage import Stage, fit_only, fitted
 from textons._core.types import Float32, Int64, Positive, Size
 from textons._kernels.templates import byte_products
 from textons.classifiers.base import group_rows
@@ -27,7 +27,7 @@ _SETS_AT_ONCE = 256
 class Cue(Stage):
     """Turns the features of `extractor` into templates, and scores them: higher is more alike."""
 
-    extractor: Extractor
+    extractor: Extractor = fit_only()
 
     extractor_: Extractor = fitted()
 
@@ -58,7 +58,7 @@ class Cue(Stage):
         raise NotImplementedError
 
 
-class LineCue(Cue):
+class LineCue(Cue, tag="line-cue"):
     """Competitive Code as bit planes. The score is the distance, negated."""
 
     @property
@@ -78,7 +78,7 @@ class LineCue(Cue):
             raise ValueError("the line cue does not hold a Competitive Code")
 
 
-class FisherCue(Cue):
+class FisherCue(Cue, tag="fisher-cue"):
     """The cosine of centred vectors after within-class covariance normalisation, a byte a value.
 
     Along each of the `n_axes` directions in which one hand's images vary most, with variance λ,
@@ -135,7 +135,7 @@ class FisherCue(Cue):
             raise ValueError("the normalisation does not match the features")
 
 
-class TextureCue(Cue):
+class TextureCue(Cue, tag="texture-cue"):
     """A texture method's features as float32, views averaged. The score is a distance, negated.
 
     Under the "subspace" rule it is ‖h − Hρ‖, with ρ the ridge fit of the probe h on a hand's

@@ -32,7 +32,7 @@ _MOST_IMAGES = 4000
 _LEAST_PAIRS_TO_CORRELATE = 30
 
 
-class Matcher(Stage):
+class Matcher(Stage, tag="matcher"):
     """Turns images into templates and scores them, with thresholds for given false match rates.
 
     Parameters
@@ -195,9 +195,9 @@ class Matcher(Stage):
         return rate
 
     def save(self, path: PathLike) -> None:
-        """Write the matcher to one file, which `load_matcher` reads."""
+        """Write the matcher to one file for its owner alone, which `textons.load` reads."""
         check_is_fitted(self)
-        save_stage(self, path)
+        save_stage(self, path, private=True)
 
     def check_state(self) -> None:
         numbers = self.comparer_numbers_

@@ -15,7 +15,7 @@ _RATES = 40
 _LEAST_SLOPE = 0.3
 
 
-class ImpostorScores(Stage):
+class ImpostorScores(Stage, tag="impostor-scores"):
     """The distribution of a probe's score against a stranger's hand, by its number of templates.
 
     Scores are reported in deviations above the impostors' mean, which makes hands with few and

@@ -15,7 +15,7 @@ from textons._core.types import Count, Int64, PathLike, Seed, Window
 from textons.io.disk_array import DiskArray
 from textons.io.picture import ImageSource
 from textons.io.windows import Scene
-from textons.models.classifier import TextureClassifier, load
+from textons.models.classifier import TextureClassifier, load_model
 from textons.tasks.segmentation.mapper import WINDOWS, Mapper
 from textons.tasks.segmentation.model_seeds import ModelSeeds
 from textons.tasks.segmentation.result import Segmentation, Store
@@ -103,7 +103,7 @@ def segment(
 
 def _classifier(model: object) -> TextureClassifier:
     if isinstance(model, str | os.PathLike):
-        return load(model)
+        return load_model(model)
     if not isinstance(model, TextureClassifier):
         raise ParameterError(f"model must be a TextureClassifier or a path, not {model!r}")
     return model

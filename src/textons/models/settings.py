@@ -13,7 +13,7 @@ def full_settings(
 ) -> dict[str, str]:
     """Every setting of a method and its built classifier: as given, or else the default."""
     own = METHODS[method].settings if isinstance(method, str) and method in METHODS else {}
-    rule = classifier.classifier if isinstance(classifier, ScoreFusion) else classifier
+    rule = classifier.rule if isinstance(classifier, ScoreFusion) else classifier
     values = {**own, **rule.get_params(deep=False), **given}
     return {key: setting_text(value) for key, value in values.items()}
 
