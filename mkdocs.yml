@@ -18,6 +18,7 @@ nav:
       - features.md
       - segmentation.md
       - biometrics.md
+      - hand-crops.md
   - Scaling up:
       - gpu.md
       - cluster.md
