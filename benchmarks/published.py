@@ -18,6 +18,7 @@ from textons._core.errors import TextonsError
 from textons._core.parallel import running
 from textons.classifiers.base import encode_labels, group_rows
 from textons.io.datasets import load_dataset
+from textons.io.output_kinds import OutputKind
 from textons.io.outputs import atomic_write, check_writable
 from textons.io.picture import open_picture
 from textons.models.presets import METHODS
@@ -37,10 +38,13 @@ def read_records(path):
     return records
 
 
+RESULTS = OutputKind("a results file", lambda path: isinstance(read_records(path), list))
+
+
 def append_records(path, records):
     stamped = [record | {"at": time.time()} for record in records]
     text = "[\n" + ",\n".join(map(json.dumps, read_records(path) + stamped)) + "\n]\n"
-    with atomic_write(path) as temporary:
+    with atomic_write(path, RESULTS) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 

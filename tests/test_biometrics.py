@@ -334,11 +334,11 @@ def test_a_gallery_is_never_taken_for_a_matcher_or_replaced_by_one(path, codes, 
     before, data = path.read_bytes(), write_manifest(tmp_path / "data", palms([1], shots=[0]))
     with pytest.raises(ModelFileError, match="a gallery, not a model or a matcher"):
         load_matcher(path)
-    with pytest.raises(OutputError, match="it is a gallery"):
+    with pytest.raises(OutputError, match="is not a matcher"):
         codes.save(path)
     codes.save(saved := tmp_path / "matcher")
     for command in (["fit", data], ["scores", saved, data, data]):
-        assert "it is a gallery" in run(*command, "-o", path, status=1).stderr
+        assert "it exists, and is not" in run(*command, "-o", path, status=1).stderr
     assert path.read_bytes() == before
 
 

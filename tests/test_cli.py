@@ -80,18 +80,20 @@ def test_predict_keeps_order_and_marks_bad_rows(model, class_folders, tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["missing", "unreadable", "single"])
-def test_failed_training_names_the_file_and_keeps_the_old_model(fault, class_folders, tmp_path):
+def test_failed_training_names_the_file_and_keeps_the_old_model(
+    fault, model, class_folders, tmp_path
+):
     data = named = shutil.copytree(class_folders, tmp_path / "data")
     if fault == "unreadable":
         (named := data / "brick" / "cut.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     else:
         for folder in [data] if fault == "missing" else [data / "grass", data / "gravel"]:
             shutil.rmtree(folder)
-    (old := tmp_path / "old.textons").write_text("precious")
+    old = shutil.copyfile(model, tmp_path / "old.textons")
     result = run("train", data, "-o", old)
     assert (result.exit_code, result.stderr.count("Error")) == (1, 1)
     assert str(named) in result.stderr
-    assert old.read_text() == "precious"
+    assert old.read_bytes() == model.read_bytes()
 
 
 @pytest.mark.parametrize(

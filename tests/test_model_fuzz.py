@@ -9,6 +9,7 @@ import pytest
 
 from textons import ModelFileError, TextonsError, TextureClassifier, load
 from textons.io.model_file import read_model_file, write_model_file
+from textons.io.output_kinds import OutputKind
 from textons.io.picture import open_picture
 from textons.tasks.inspection import summarise_model
 
@@ -91,7 +92,7 @@ def test_edits_under_a_valid_checksum_give_only_named_errors(method, training, t
     loaded = []
     for _ in range(80):
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            write_model_file(path, *mutated(header.tree, arrays, rng))
+            write_model_file(path, *mutated(header.tree, arrays, rng), OutputKind("any", bool))
             loaded.append(use(path, images[0]))
     assert 0 < sum(loaded) < len(loaded)
 

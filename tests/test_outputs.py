@@ -7,21 +7,23 @@ import sys
 import pytest
 
 from textons._core.errors import OutputError
+from textons.io.output_kinds import OutputKind
 from textons.io.outputs import atomic_write, check_writable, spreadsheet_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+TEXT = OutputKind("text", lambda _: True)
 
 
 def write(path, text, **options):
-    with atomic_write(path, **options) as temporary:
+    with atomic_write(path, TEXT, **options) as temporary:
         temporary.write_text(text)
 
 
 def test_the_target_changes_only_when_the_block_ends(tmp_path):
     target = tmp_path / "features.npz"
     target.write_text("old")
-    with atomic_write(target) as temporary:
-        assert (temporary.parent, temporary.suffix) == (tmp_path.resolve(), ".npz")
+    with atomic_write(target, TEXT) as temporary:
+        assert (temporary.parents[1], temporary.suffix) == (tmp_path.resolve(), ".npz")
         temporary.write_text("new")
         assert target.read_text() == "old"
     assert target.read_text() == "new"
@@ -38,7 +40,7 @@ def test_the_target_changes_only_when_the_block_ends(tmp_path):
 def test_a_failure_keeps_the_previous_file(tmp_path, failure, raised, message):
     target = tmp_path / "model.textons"
     target.write_text("old")
-    with pytest.raises(raised, match=message), atomic_write(target) as temporary:
+    with pytest.raises(raised, match=message), atomic_write(target, TEXT) as temporary:
         temporary.write_text("half")
         raise failure
     assert target.read_text() == "old"
@@ -50,12 +52,73 @@ def test_a_failure_keeps_the_previous_file(tmp_path, failure, raised, message):
 def test_permissions_hold_even_if_the_writer_changes_them(tmp_path, private, mode):
     previous = os.umask(0o027)
     try:
-        with atomic_write(tmp_path / "out", private=private) as temporary:
+        with atomic_write(tmp_path / "out", TEXT, private=private) as temporary:
             assert stat.S_IMODE(temporary.stat().st_mode) == mode
             temporary.chmod(0o666)
     finally:
         os.umask(previous)
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == mode
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("before", "private", "after"),
+    [(0o600, False, 0o600), (0o664, False, 0o664), (0o644, True, 0o600)],
+)
+def test_the_replaced_files_mode_is_kept_unless_the_output_is_private(
+    tmp_path, before, private, after
+):
+    (target := tmp_path / "out").write_text("old")
+    target.chmod(before)
+    with atomic_write(target, TEXT, private=private) as temporary:
+        assert stat.S_IMODE(temporary.stat().st_mode) == 0o600
+    assert stat.S_IMODE(target.stat().st_mode) == after
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="needs to change groups")
+def test_the_replaced_files_group_is_kept(tmp_path):
+    (target := tmp_path / "out").write_text("old")
+    os.chown(target, -1, 4321)
+    write(target, "new")
+    assert target.stat().st_gid == 4321
+
+
+def test_a_killed_writers_files_are_cleared_by_the_next_save_and_a_live_ones_never(tmp_path):
+    script = (
+        "from textons.io.outputs import atomic_write\n"
+        "from textons.io.output_kinds import NEW_FILE\n"
+        "with atomic_write('killed', NEW_FILE) as path:\n"
+        "    path.write_text('half')\n"
+        "    path.with_name('.of-a-library').write_text('half')\n"
+        "    print(flush=True)\n"
+        "    input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as writer:
+        writer.stdout.readline()
+        write(tmp_path / "other", "first")
+        assert [path.read_text() for path in tmp_path.glob(".*/output")] == ["half"]
+        writer.kill()
+        writer.wait()
+    write(tmp_path / "other", "second")
+    assert [path.name for path in tmp_path.iterdir()] == ["other"]
+
+
+def test_a_writer_in_the_same_process_is_left_alone(tmp_path):
+    with atomic_write(tmp_path / "outer", TEXT) as temporary:
+        temporary.write_text("whole")
+        write(tmp_path / "inner", "rows")
+    assert (tmp_path / "outer").read_text() == "whole"
+
+
+def test_a_partial_file_with_no_lock_is_cleared_only_once_it_is_old(tmp_path):
+    old, fresh = (f".partial-{digit * 16}.csv" for digit in "ab")
+    for name in (old, fresh, ".partial-notes"):
+        (tmp_path / name).write_text("half")
+        if name != fresh:
+            os.utime(tmp_path / name, (0, 0))
+    write(tmp_path / "out", "new")
+    assert {path.name for path in tmp_path.iterdir()} == {fresh, ".partial-notes", "out"}
 
 
 @posix_only
@@ -80,8 +143,9 @@ def test_a_pipe_receives_the_bytes(tmp_path):
 def test_redirected_standard_output_keeps_its_order(tmp_path):
     script = (
         "from textons.io.outputs import atomic_write\n"
+        "from textons.io.output_kinds import NEW_FILE\n"
         "print('before')\n"
-        "with atomic_write('/dev/stdout') as path: path.write_text('rows\\n')\n"
+        "with atomic_write('/dev/stdout', NEW_FILE) as path: path.write_text('rows\\n')\n"
         "print('after')"
     )
     with (tmp_path / "log").open("w") as log:

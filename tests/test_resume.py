@@ -80,10 +80,11 @@ def assert_as_if_uninterrupted(run, *arguments, output="out.csv"):
     ("command", "output"), [(FEATURES, "out.csv"), (FEATURES, "out.npz"), (PREDICT, "out.csv")]
 )
 def test_the_same_command_goes_on(run, command, output):
-    Path(output).write_text("older")
+    run(*command, output=output)
+    older = Path(output).stat()
     stopped = run(*command, output=output, then=interrupt)
     assert "Stopped with 7 of 12 images done. Run the same command" in stopped.stderr
-    assert Path(output).read_text() == "older"
+    assert Path(output).stat().st_ctime_ns == older.st_ctime_ns
     resumed = run(*command, output=output)
     assert "Resuming: 7 of 12" in resumed.stderr
     assert (resumed.exit_code, resumed.opened) == (0, [7, 8, 9, 10, 11])

@@ -75,6 +75,7 @@ def evaluate(
     If several images show one specimen or person, say so with --group-by or --group-pattern.
     """
     from textons import load_dataset
+    from textons.io.output_kinds import REPORT
     from textons.report.evaluation import write_evaluation_report
     from textons.tasks import evaluation
 
@@ -84,7 +85,7 @@ def evaluate(
     training = load_dataset(data, **data_keywords)
     testing = None if test is None else load_dataset(test, **data_keywords)
     files = [file for part in (training, testing) if part for file in (*part.paths, *part.masks)]
-    check_output(report, [data, test, *files])
+    check_output(report, REPORT, [data, test, *files])
     found = evaluation.evaluate(
         training,
         methods,

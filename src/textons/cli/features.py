@@ -41,6 +41,7 @@ def features(
 
     from textons.io.datasets import find_images
     from textons.io.journal import stamp
+    from textons.io.output_kinds import FEATURES
     from textons.models.classifier import load_model
     from textons.models.presets import METHODS
     from textons.models.recipe import make_recipe
@@ -54,7 +55,7 @@ def features(
     if model is not None and settings:
         raise click.UsageError("--set goes with --method; a model keeps the settings it was given")
     found = find_images(images, masks=masks)
-    check_output(output, [model, *images, *found.paths, *found.masks])
+    check_output(output, FEATURES, [model, *images, *found.paths, *found.masks])
     job = "features", stamp(model), method, sorted(settings.items()), seed
     if model is not None:
         extractor = load_model(model).extractor_

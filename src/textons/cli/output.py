@@ -16,36 +16,46 @@ from textons._core.errors import OutputError
 
 if TYPE_CHECKING:
     from textons.io.journal import Resume
+    from textons.io.output_kinds import OutputKind
 
 
-def check_output(path: str | None, inputs: Iterable[str | None]) -> None:
-    """Before the long work, refuse an output that cannot be written or would replace an input."""
-    from textons.io.gallery_file import protect_gallery
-    from textons.io.outputs import check_writable
+def check_output(path: str | None, kind: "OutputKind", inputs: Iterable[str | None]) -> None:
+    """Before the long work, refuse an output that cannot be written or would replace a wrong file.
+
+    An input is never replaced, even by a file of its own kind.
+    """
+    from textons.io.outputs import check_writable, protect_other_kinds
 
     if path is None:
         return
     check_writable(path)
-    protect_gallery(path)
     if Path(path).is_file():
         target = Path(path).stat()
         for source in filter(None, inputs):
             if Path(source).is_file() and os.path.samestat(target, Path(source).stat()):
                 raise OutputError(f"cannot write {path}: it is one of the inputs")
+    protect_other_kinds(path, kind)
 
 
 @contextmanager
-def text_output(path: str | None) -> Iterator[TextIO]:
+def standard_output() -> Iterator[TextIO]:
+    """Standard output, flushed at the end."""
+    yield sys.stdout
+    # If the reader has gone, this ends the command quietly. At exit it would print an error.
+    sys.stdout.flush()
+
+
+@contextmanager
+def text_output(path: str | None, kind: "OutputKind") -> Iterator[TextIO]:
     """Standard output, or a UTF-8 file that appears only once it is whole."""
     from textons.io.outputs import atomic_write
 
     if path is None:
-        yield sys.stdout
-        # If the reader has gone, this ends the command quietly. At exit it would print an error.
-        sys.stdout.flush()
+        with standard_output() as stream:
+            yield stream
         return
     with (
-        atomic_write(path) as temporary,
+        atomic_write(path, kind) as temporary,
         temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         yield file

@@ -43,7 +43,8 @@ def predict(
     from textons import ImageError
     from textons.io.datasets import find_images
     from textons.io.journal import journaled, stamp
-    from textons.io.outputs import csv_cell, prepare_folder
+    from textons.io.output_kinds import PREDICTIONS
+    from textons.io.outputs import csv_cell, prepare_folder, protect_other_kinds
     from textons.models.classifier import load_model
 
     if Path(model).is_dir():
@@ -51,10 +52,11 @@ def predict(
     job = "predict", stamp(model), flag_unfamiliar
     classifier = load_model(model)
     found = find_images(images, masks=masks)
-    check_output(output, [model, *images, *found.paths, *found.masks])
+    check_output(output, PREDICTIONS, [model, *images, *found.paths, *found.masks])
     extras = ["unfamiliar"] * flag_unfamiliar
     sources, drawings = found.images, []
     if heat_maps is not None:
+        from textons.io.image_marks import HEAT_MAP
         from textons.tasks.evidence import write_heat_map
 
         prepare_folder(heat_maps, filter(None, [*found.paths, *found.masks]))
@@ -62,6 +64,8 @@ def predict(
         # Images in different folders can share a name.
         numbered = enumerate(found.paths, 1)
         drawings = [heat_maps / f"{n:04}-{Path(path).stem[:50]}.png" for n, path in numbered]
+        for drawing in drawings:
+            protect_other_kinds(drawing, HEAT_MAP)
 
     def compute(chosen: Sequence[int]) -> Iterator[bytes | ImageError]:
         predictions = classifier.predictions(
@@ -82,7 +86,7 @@ def predict(
     with (
         resumable(*job) as resume,
         journaled(output, resume, found, compute, drawings) as results,
-        text_output(output) as file,
+        text_output(output, PREDICTIONS) as file,
     ):
         print("path", "label", "confidence", "error", *extras, sep=",", file=file)
         for path, result in zip(found.paths, results, strict=True):

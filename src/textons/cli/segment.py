@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from textons.cli.options import run_options, seed_option
-from textons.cli.output import check_output, text_output
+from textons.cli.output import check_output, standard_output
 
 
 @click.command()
@@ -52,16 +52,17 @@ def segment(
         raise click.UsageError("give exactly one of --regions, --scribbles and --model")
 
     from textons import Masked
+    from textons.io.image_marks import TEXTURE_MAP
     from textons.io.outputs import spreadsheet_text
     from textons.tasks import segmentation
     from textons.tasks.segmentation.result import check_map_names
 
     check_map_names(output, overlay, confidence)
     for path in (output, overlay, confidence):
-        check_output(path, [image, mask, options["scribbles"], options["model"]])
+        check_output(path, TEXTURE_MAP, [image, mask, options["scribbles"], options["model"]])
     result = segmentation.segment(image if mask is None else Masked(image, mask), **options)
     result.save(output, overlay=overlay, confidence=confidence)
-    with text_output(None) as file:
+    with standard_output() as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["label", "name", "pixels", "fraction"])
         for label, fraction in result.fractions.items():

@@ -33,9 +33,10 @@ def train(
     DATA is a folder with one subfolder per class, or a CSV manifest with path and label columns.
     """
     from textons import DataError, TextureClassifier, load_dataset
+    from textons.models.storage import output_kind
 
     dataset = load_dataset(data, **data_keywords)
-    check_output(output, [data, *dataset.paths, *dataset.masks])
+    check_output(output, output_kind(TextureClassifier), [data, *dataset.paths, *dataset.masks])
     model = TextureClassifier(method, classifier, settings or None, seed, patches=patches)
     try:
         model.fit(dataset)

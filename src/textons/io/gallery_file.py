@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
+from urllib.parse import quote
 
 from textons._core.errors import ModelFileError, OutputError
 from textons._core.types import PathLike
@@ -37,10 +39,10 @@ def is_gallery(path: PathLike) -> bool:
     return False
 
 
-def protect_gallery(path: PathLike) -> None:
-    """Raise `OutputError` if writing `path` would destroy enrolments, which no rerun restores."""
-    if is_gallery(path):
-        raise OutputError(f"cannot write {path}: it is a gallery; choose another name")
+def sqlite_uri(path: PurePath) -> str:
+    """An absolute path as SQLite takes it, which refuses a server's name where `as_uri` puts it."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
 
 
 class Record(NamedTuple):
@@ -132,7 +134,13 @@ class GalleryFile:
             database.execute("COMMIT")
             # Rows that once moved between pages can have left copies, which only a rebuild drops.
             # It is done even for an unknown name, to finish a removal that was interrupted.
-            database.execute("VACUUM")
+            try:
+                database.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                raise OutputError(
+                    f"cannot rebuild {self.path}: {error}. {subject} is no longer enrolled, but "
+                    "traces may be left in the file until the removal is repeated"
+                ) from None
             return count
 
     @contextmanager
@@ -148,7 +156,7 @@ class GalleryFile:
             problem = "not a file, so not a gallery" if self.path.exists() else "no such gallery"
             raise ModelFileError(f"{self.path}: {problem}")
         # Readers too may have to roll back what a killed writer began.
-        address = f"{self.path.absolute().as_uri()}?mode=rw"
+        address = f"{sqlite_uri(self.path.absolute())}?mode=rw"
         try:
             connection = sqlite3.connect(
                 address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True

@@ -93,6 +93,8 @@ class _Journal:
 
     def __init__(self, path: Path) -> None:
         self.path, self._committed = path, time.monotonic()
+        # It holds the results, whose own file may be private.
+        path.touch(0o600)
         self._database = sqlite3.connect(path, timeout=0.1)
         try:
             self._database.execute("BEGIN EXCLUSIVE")

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from textons._core.errors import ParameterError
 from textons._core.types import PathLike, Window
 from textons.io.geometry import Geometry
+from textons.io.image_marks import TEXTURE_MAP_MARK, marked_png, png_chunk
 
 #: Gives a window of an image: 8-bit or 16-bit, grey or RGB.
 Painter: TypeAlias = Callable[[Window], NDArray[Any]]
@@ -42,8 +43,8 @@ def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geom
             file.write(_png_header(shape, corner, geometry))
             packer = zlib.compressobj(1)
             for band in bands:
-                file.write(_png_chunk(b"IDAT", packer.compress(_png_rows(band))))
-            file.write(_png_chunk(b"IDAT", packer.flush()) + _png_chunk(b"IEND", b""))
+                file.write(png_chunk(b"IDAT", packer.compress(_png_rows(band))))
+            file.write(png_chunk(b"IDAT", packer.flush()) + png_chunk(b"IEND", b""))
         return
     strips = (band[top : top + strip] for band in bands for top in range(0, len(band), strip))
     tifffile.imwrite(
@@ -54,6 +55,7 @@ def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geom
         photometric="rgb" if corner.ndim == 3 else "minisblack",
         compression="zlib",
         rowsperstrip=strip,
+        software=TEXTURE_MAP_MARK,
         bigtiff=rows * columns * corner.nbytes > 2**31,
         **geometry.tiff_options(),
     )
@@ -62,17 +64,13 @@ def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geom
 def _png_header(shape: tuple[int, ...], corner: NDArray[Any], geometry: Geometry) -> bytes:
     colour_type = 2 if corner.ndim == 3 else 0
     fields = struct.pack(">IIBB3x", shape[1], shape[0], 8 * corner.itemsize, colour_type)
-    header = b"\x89PNG\r\n\x1a\n" + _png_chunk(b"IHDR", fields)
+    header = b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", fields)
     if resolution := geometry.pixels_per_metre:
-        header += _png_chunk(b"pHYs", struct.pack(">IIB", *resolution, 1))
-    return header
+        header += png_chunk(b"pHYs", struct.pack(">IIB", *resolution, 1))
+    return marked_png(header, TEXTURE_MAP_MARK)
 
 
 def _png_rows(band: NDArray[Any]) -> bytes:
     """Big-endian rows, each after a zero that says it is not filtered."""
     rows = np.ascontiguousarray(band, band.dtype.newbyteorder(">")).reshape(len(band), -1)
     return np.pad(rows.view(np.uint8), ((0, 0), (1, 0))).tobytes()
-
-
-def _png_chunk(kind: bytes, data: bytes) -> bytes:
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

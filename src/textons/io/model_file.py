@@ -15,7 +15,8 @@ from safetensors.numpy import save_file
 
 from textons._core.errors import ModelFileError, OutputError
 from textons._core.types import PathLike
-from textons.io.gallery_file import is_gallery, protect_gallery
+from textons.io.gallery_file import is_gallery
+from textons.io.output_kinds import OutputKind
 from textons.io.outputs import atomic_write
 
 FORMAT_VERSION = 2
@@ -39,10 +40,9 @@ class Header(msgspec.Struct):
 
 
 def write_model_file(
-    path: PathLike, content: Any, arrays: Arrays, *, private: bool = False
+    path: PathLike, content: Any, arrays: Arrays, kind: OutputKind, *, private: bool = False
 ) -> None:
     """Write JSON `content` and its arrays atomically. Equal input gives equal bytes."""
-    protect_gallery(path)
     # safetensors writes an array's memory as it lies, whatever its strides.
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     if sum(array.nbytes for array in arrays.values()) > MAX_BYTES:
@@ -51,7 +51,7 @@ def write_model_file(
     header = msgspec.json.encode(
         Header(FORMAT_VERSION, library, _digest(text, library, arrays), text)
     )
-    with atomic_write(path, private=private) as temporary:
+    with atomic_write(path, kind, private=private) as temporary:
         try:
             save_file(arrays, temporary, {"textons": header.decode()})
         except SafetensorError as error:

@@ -1,18 +1,20 @@
-"""Writing files so that a failure never damages the previous one."""
+"""Writing files so that neither a failure nor a wrong name damages what was there."""
 
 import os
 import re
-import secrets
 import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from textons._core.errors import OutputError, TextonsError
 from textons._core.types import PathLike
+from textons.io.output_kinds import OutputKind
+from textons.io.partial_files import clear_abandoned, partial_folder
 
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
@@ -21,7 +23,7 @@ _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
 def check_writable(path: PathLike) -> None:
-    """Raise `OutputError` now if `atomic_write(path)` could not succeed later."""
+    """Raise `OutputError` unless a file can be written at `path`."""
     target = Path(path)
     with _naming(path):
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
@@ -36,6 +38,28 @@ def check_writable(path: PathLike) -> None:
         _try_writing(folder)
 
 
+def check_replaceable(path: PathLike, kind: OutputKind) -> None:
+    """Raise `OutputError` now if `atomic_write(path, kind)` could not succeed later."""
+    check_writable(path)
+    protect_other_kinds(path, kind)
+
+
+def protect_other_kinds(path: PathLike, kind: OutputKind) -> None:
+    """Raise `OutputError` if `path` is a file that holds anything but an output of this kind."""
+    target = Path(path)
+    with _naming(path):
+        if is_stream(target) or not target.exists() or not target.stat().st_size:
+            return
+    # It may be any file at all, and each reader has errors of its own for what is not its format.
+    with suppress(Exception):
+        if kind.matches(target):
+            return
+    raise OutputError(
+        f"cannot write {path}: it exists, and is not {kind.name} that textons wrote; "
+        "choose another name, or delete it first"
+    )
+
+
 def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
     """Make a folder for many outputs. It must be writable, and hold no input to be replaced."""
     with _naming(folder):
@@ -47,18 +71,29 @@ def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
 
 
 @contextmanager
-def atomic_write(path: PathLike, *, private: bool = False) -> Iterator[Path]:
+def atomic_write(path: PathLike, kind: OutputKind, *, private: bool = False) -> Iterator[Path]:
     """Yield a temporary file, with the suffix of `path`, that replaces it if the block succeeds.
 
-    A symbolic link is followed, and a device or pipe is given the finished bytes. `private` lets
-    only the owner read the file. Raises `OutputError`.
+    Only a file of the same `kind` is replaced, and its permissions are kept. `private` lets only
+    the owner read the file instead. A symbolic link is followed, and a device or pipe is given the
+    finished bytes. Raises `OutputError`.
     """
-    check_writable(path)
+    check_replaceable(path, kind)
     target = Path(path)
     with _naming(path):
         writer = _copied_into(target) if is_stream(target) else _renamed_over(target, private)
         with writer as temporary:
             yield temporary
+
+
+@contextmanager
+def scratch_file(content: bytes = b"") -> Iterator[Path]:
+    """Yield a file with this content in the system's temporary folder. Raises `OutputError`."""
+    with ExitStack() as cleanup:
+        with _naming("a temporary file (TMPDIR can name another folder)"):
+            path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "scratch")
+            path.write_bytes(content)
+        yield path
 
 
 def spreadsheet_text(value: str) -> str:
@@ -75,14 +110,8 @@ def csv_cell(value: str) -> str:
 
 def _try_writing(folder: Path) -> None:
     """Permission bits do not show a read-only mount, an ACL or a quota; trying does."""
-    # On Windows, `tempfile` answers a refusal by trying two billion other names.
-    trial = _partial_file(folder)
-    trial.touch(exist_ok=False)
-    trial.unlink()
-
-
-def _partial_file(folder: Path, suffix: str = "") -> Path:
-    return folder / f".partial-{secrets.token_hex(8)}{suffix}"
+    with partial_folder(folder):
+        pass
 
 
 @contextmanager
@@ -105,19 +134,28 @@ def is_stream(target: Path) -> bool:
 @contextmanager
 def _renamed_over(target: Path, private: bool) -> Iterator[Path]:
     destination = Path(os.path.realpath(target))
-    temporary = _partial_file(destination.parent, target.suffix)
-    try:
-        temporary.touch(0o600 if private else 0o666, exist_ok=False)
-        mode = temporary.stat().st_mode
+    clear_abandoned(destination.parent)
+    previous = destination.stat() if destination.exists() and not private else None
+    with partial_folder(destination.parent) as folder:
+        temporary = folder / f"output{target.suffix}"
+        temporary.touch(0o600 if private or previous else 0o666, exist_ok=False)
+        wanted = previous or temporary.stat()
         yield temporary
-        # Some libraries replace the file they are given with one of other permissions.
-        if temporary.stat().st_mode != mode:
-            temporary.chmod(mode)
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        # Some libraries replace the file they are given with one of other permissions.
+        _give_permissions(temporary, wanted)
         temporary.replace(destination)
-    finally:
-        temporary.unlink(missing_ok=True)
+
+
+def _give_permissions(path: Path, wanted: os.stat_result) -> None:
+    """Nothing is set that is right already, since some file systems refuse every change."""
+    found = path.stat()
+    if found.st_gid != wanted.st_gid:
+        with suppress(OSError):
+            shutil.chown(path, group=wanted.st_gid)
+    if found.st_mode != wanted.st_mode:
+        path.chmod(stat.S_IMODE(wanted.st_mode))
 
 
 @contextmanager

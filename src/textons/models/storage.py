@@ -10,6 +10,7 @@ from textons._core.errors import ModelFileError, OutputError
 from textons._core.stage import STAGES, Stage, conform, hints
 from textons._core.types import PathLike
 from textons.io.model_file import Arrays, read_header, read_model_file, write_model_file
+from textons.io.output_kinds import OutputKind
 from textons.models.migrations import migrated
 
 Kind = TypeVar("Kind", bound=Stage)
@@ -24,7 +25,14 @@ _KINDS: dict[str | None, str] = {
 def save_stage(stage: Stage, path: PathLike, *, private: bool = False) -> None:
     """Write a stage, with those inside it, to one file; if `private`, for its owner alone."""
     arrays: Arrays = {}
-    write_model_file(path, _encode(stage, arrays), arrays, private=private)
+    tree = _encode(stage, arrays)
+    write_model_file(path, tree, arrays, output_kind(type(stage)), private=private)
+
+
+def output_kind(kind: type[Stage]) -> OutputKind:
+    """The files, of any format, that hold a stage of this kind."""
+    name = _KINDS.get(kind.stored_tag, f"a {kind.__name__}")
+    return OutputKind(name, lambda path: stored_tag(path) == kind.stored_tag)
 
 
 def load_stage(path: PathLike, kind: type[Kind]) -> Kind:

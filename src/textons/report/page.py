@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib import metadata, resources
 
 from textons._core.types import PathLike
+from textons.io.output_kinds import REPORT
 from textons.io.outputs import atomic_write
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -100,6 +101,6 @@ def write_page(path: PathLike, title: str, *body: object) -> None:
     )
     footer = tag("footer", f"textons {metadata.version('textons')}")
     page = tag("html", head, tag("body", tag("main", tag("h1", title), *body, footer)), lang="en")
-    with atomic_write(path) as temporary:
+    with atomic_write(path, REPORT) as temporary:
         # A file name need not be valid Unicode.
         temporary.write_text(f"<!doctype html>\n{page.markup}\n", "utf-8", errors="replace")

@@ -7,6 +7,7 @@ import numpy as np
 import skimage.data
 
 from textons._core.errors import OutputError
+from textons.io.output_kinds import NEW_FILE
 from textons.io.outputs import atomic_write
 
 _SIDE = 128
@@ -40,7 +41,9 @@ def _write_new(path: Path, content: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"cannot make {path.parent}: {error.strerror}") from None
-    if path.is_file() and path.read_bytes() != content:
+    if path.is_file():
+        if path.read_bytes() == content:
+            return
         raise OutputError(f"{path} exists and is not the demo's; choose another folder with --out")
-    with atomic_write(path) as temporary:
+    with atomic_write(path, NEW_FILE) as temporary:
         temporary.write_bytes(content)

@@ -11,7 +11,8 @@ from textons._core.errors import DataError, ImageError
 from textons._core.parallel import running, spread
 from textons._core.types import Float32, PathLike
 from textons.io.display import Bytes, as_rgb_bytes, encoded, shrunk
-from textons.io.outputs import atomic_write
+from textons.io.image_marks import HEAT_MAP, HEAT_MAP_MARK, marked_png
+from textons.io.outputs import atomic_write, check_replaceable
 from textons.io.picture import ImageSource, Picture, open_picture
 from textons.models.classifier import TextureClassifier
 
@@ -71,10 +72,11 @@ def write_heat_map(
     path: PathLike, model: TextureClassifier, image: ImageSource, label: Any = None
 ) -> None:
     """Draw an image's `evidence_map` over it, as a PNG file: orange for `label`, blue against."""
+    check_replaceable(path, HEAT_MAP)
     picture = open_picture(image)
     drawing = _tinted(picture, evidence_map(model, picture, label))
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(encoded(drawing, "png"))
+    with atomic_write(path, HEAT_MAP) as temporary:
+        temporary.write_bytes(marked_png(encoded(drawing, "png"), HEAT_MAP_MARK))
 
 
 def _tinted(picture: Picture, evidence: Float32) -> Bytes:

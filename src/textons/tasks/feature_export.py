@@ -18,7 +18,8 @@ from textons._core.types import Float32, PathLike
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.journal import Results, Resume, journaled
-from textons.io.outputs import atomic_write, check_writable, csv_cell
+from textons.io.output_kinds import FEATURES
+from textons.io.outputs import atomic_write, check_replaceable, csv_cell
 from textons.io.picture import ImageSource, Masked, open_picture
 from textons.io.regions import Regions, holds_regions
 from textons.models.extraction import Source, batches_of, extract, vectors_of
@@ -64,7 +65,7 @@ def export_features(
     suffix = Path(output).suffix.lower()
     if suffix not in (".csv", ".npz", ""):
         raise ParameterError(f"{output} must end in .csv or .npz")
-    check_writable(output)
+    check_replaceable(output, FEATURES)
     encode, write = (_as_binary, _write_npz) if suffix == ".npz" else (_as_text, _write_csv)
     names, sources = extractor.column_names(), images.images
     errors: list[str] = []
@@ -82,7 +83,10 @@ def export_features(
         masks = list(dict.fromkeys(filter(None, images.masks)))
         by_region = any(spread(holds_regions, masks)) if regions is None else regions
         resume = resume and resume._replace(job=(resume.job, by_region, suffix))
-        with journaled(output, resume, images, compute) as results, atomic_write(output) as file:
+        with (
+            journaled(output, resume, images, compute) as results,
+            atomic_write(output, FEATURES) as file,
+        ):
             count = write(file, names, rows(results), by_region)
     return Exported(count, len(names), by_region, errors)
 

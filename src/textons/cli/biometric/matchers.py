@@ -34,10 +34,11 @@ def fit(data: str, output: str, subfolders: "Subfolders | None", **parameters: A
     DATA is a folder with one subfolder per subject, or a CSV manifest with path and subject
     columns and optionally trait and session. Use people other than those you will enrol.
     """
+    from textons.models.storage import output_kind
     from textons.tasks.biometrics import Matcher, load_subjects
 
     dataset = load_subjects(data, subfolders)
-    check_output(output, [data, *dataset.paths, *dataset.masks])
+    check_output(output, output_kind(Matcher), [data, *dataset.paths, *dataset.masks])
     matcher = Matcher(**parameters).fit(dataset)
     matcher.save(output)
     click.echo(f"Saved {output}: {len(set(dataset.labels))} people, {len(dataset)} images")
@@ -71,15 +72,16 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
     import numpy as np
 
     from textons.io.datasets import find_images
+    from textons.io.output_kinds import SCORES
     from textons.io.outputs import atomic_write
     from textons.tasks.biometrics import load_matcher
 
     fitted, known, asked = load_matcher(matcher), find_images(references), find_images(probes)
-    check_output(output, [matcher, references, probes, *known.paths, *asked.paths])
+    check_output(output, SCORES, [matcher, references, probes, *known.paths, *asked.paths])
     table = fitted.scores(
         known.images, asked.images, traits_of(known, trait), traits_of(asked, trait)
     )
-    with atomic_write(output) as temporary, temporary.open("wb") as file:
+    with atomic_write(output, SCORES) as temporary, temporary.open("wb") as file:
         np.savez(file, scores=table, probes=asked.paths, references=known.paths)
     click.echo(f"Wrote {output}: {len(asked)} probes x {len(known)} references", err=True)
 
@@ -118,11 +120,12 @@ def evaluate(
     A matcher is fitted on half of the people in DATA. The others are enrolled from their first
     session and probed with the rest.
     """
+    from textons.io.output_kinds import REPORT
     from textons.report.biometrics import describe_protocol, results_table, write_biometric_report
     from textons.tasks import biometrics
 
     dataset = biometrics.load_subjects(data, subfolders)
-    check_output(report, [data, *dataset.paths, *dataset.masks])
+    check_output(report, REPORT, [data, *dataset.paths, *dataset.masks])
     found = biometrics.evaluate(
         dataset,
         biometrics.Matcher(**parameters),

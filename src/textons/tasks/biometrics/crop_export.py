@@ -11,6 +11,7 @@ from textons._core.parallel import spread
 from textons._core.stage import conform
 from textons._core.types import PathLike
 from textons.io.datasets import Dataset, find_images
+from textons.io.output_kinds import NEW_FILE
 from textons.io.outputs import atomic_write
 from textons.tasks.biometrics.regions import RegionName, cut_region
 
@@ -48,7 +49,7 @@ def save_crops(
             return ImageError(str(error))
         name = f"{row + 1:05}-{Path(found.paths[row]).stem}.png"
         levels = np.rint(pixels.clip(0, 1) * 65535).astype(np.uint16)
-        with atomic_write(root / name) as temporary:
+        with atomic_write(root / name, NEW_FILE) as temporary:
             temporary.write_bytes(cv2.imencode(".png", levels)[1].tobytes())
         return name
 
@@ -57,7 +58,7 @@ def save_crops(
     # With no crop the folder stays empty, so that another try can use it.
     if rows:
         with (
-            atomic_write(root / "manifest.csv") as temporary,
+            atomic_write(root / "manifest.csv", NEW_FILE) as temporary,
             temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
         ):
             csv.writer(file).writerows([["path", *columns], *rows])

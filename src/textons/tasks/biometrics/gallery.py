@@ -1,17 +1,15 @@
 """Enrolling, verifying and identifying people."""
 
 import difflib
-import tempfile
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from textons._core.errors import DataError, ModelFileError, ParameterError
 from textons._core.parallel import running
 from textons._core.types import PathLike
 from textons.io.gallery_file import GalleryFile, Record
-from textons.io.outputs import check_writable
+from textons.io.outputs import check_writable, scratch_file
 from textons.io.picture import check_images
 from textons.tasks.biometrics.enrolled import Decision, Enrolled
 from textons.tasks.biometrics.matcher import Matcher, load_matcher
@@ -188,8 +186,7 @@ class Gallery:
             )
 
     def _read_matcher(self, content: bytes) -> Matcher:
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "matcher")).write_bytes(content)
+        with scratch_file(content) as path:
             try:
                 return load_matcher(path)
             except ModelFileError as error:
@@ -202,6 +199,6 @@ def _spelt(subject: str) -> str:
 
 
 def _file_of(matcher: Matcher) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        matcher.save(path := Path(folder, "matcher"))
+    with scratch_file() as path:
+        matcher.save(path)
         return path.read_bytes()

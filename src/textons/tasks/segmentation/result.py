@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from textons._core.errors import ParameterError
 from textons._core.types import Float32, PathLike, Window
 from textons.io.disk_array import DiskArray, widened
+from textons.io.image_marks import TEXTURE_MAP
 from textons.io.map_files import Painter, check_map_name, write_map
 from textons.io.outputs import atomic_write
 from textons.io.windows import Scene
@@ -76,7 +77,7 @@ class Segmentation:
         with ExitStack() as files:
             for target, paint in painters:
                 if target is not None:
-                    temporary = files.enter_context(atomic_write(target))
+                    temporary = files.enter_context(atomic_write(target, TEXTURE_MAP))
                     write_map(temporary, paint, self._scene.shape, self._scene.geometry)
 
     @cached_property
