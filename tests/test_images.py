@@ -123,8 +123,8 @@ def test_sun_raster_without_a_colour_map(saved):
     assert_pixels(saved("a.ras", header + GREY.tobytes()), unit(GREY))
 
 
-def test_alpha_is_ignored(saved):
-    assert_pixels(saved("a.png", np.dstack([RGB, GREY])), unit(RGB))
+def test_partly_transparent_pixels_keep_their_colours(saved):
+    assert_pixels(saved("a.png", np.dstack([RGB, GREY | 1])), unit(RGB))
     premultiplied = np.uint8([[[10, 20, 30, 51]]])
     path = saved("a.tif", premultiplied, photometric="rgb", extrasamples=["assocalpha"])
     assert_pixels(path, unit(np.array([[[50, 100, 150]]])))
@@ -225,8 +225,7 @@ def test_labels_are_unscaled(saved):
 
 def test_colours_are_numbered(saved):
     colours = np.uint8([[[255, 0, 0], [0, 0, 0], [0, 0, 255], [255, 0, 0]]])
-    palette = Image.fromarray(colours).convert("P")
-    assert_array_equal(read_labels(saved("a.png", palette)), [[2, 0, 1, 2]])
+    assert_array_equal(read_labels(saved("a.png", colours)), [[2, 0, 1, 2]])
     assert_array_equal(read_labels(saved("a.png", colours[:, 2:])), [[1, 2]])
     layer = np.dstack([colours, np.uint8([[255, 255, 255, 0]])])
     assert_array_equal(read_labels(saved("a.png", layer)), [[2, 0, 1, 0]])

@@ -25,7 +25,7 @@ SAME_PICTURE = {
     "read-only": np.broadcast_to(UNIT, UNIT.shape),
     "one channel": GREY[..., None],
     "RGB": np.dstack([GREY] * 3),
-    "RGBA": np.dstack([GREY] * 3 + [~GREY]),
+    "RGBA": np.dstack([GREY] * 3 + [GREY | 255]),
 }
 
 

@@ -6,6 +6,7 @@ silence them alone, and it returns some Sun rasters black.
 
 import logging
 import os
+import re
 import struct
 import warnings
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from PIL.ImageFile import ImageFile
 
 from textons._core.errors import ImageError, TextonsError
 from textons._core.types import PathLike
+from textons.io.compression import is_lossy
 from textons.io.formats import format_name
 from textons.io.raster import Raster, check_size
 
@@ -85,19 +87,17 @@ def _decode_content(content: bytes, name: str) -> Raster:
     check_size(image.height, image.width)
     if (frames := getattr(image, "n_frames", 1)) > 1:
         raise ImageError(f"it has {frames} frames; choose one and save it as its own file")
-    orientation = _orientation(image)
-    if name == "Png":
-        raster = _decode_png(content, image)
+    orientation = _orientation(_png_exif(content) if name == "Png" else image.info.get("exif"))
+    if name == "Png" and image.mode != "P":
+        raster = _decode_png(content)
     elif name == "Jpeg" and image.mode != "CMYK" and content.endswith(_JPEG_END):
         # The same pixels as Pillow's without its two copies, but blind to a file that is cut short.
         raster = Raster(imagecodecs.jpeg8_decode(content))
-    elif name == "Ppm" and image.tile[0][0] == "ppm":
-        raster = _decode_deep_netpbm(content, image)
+    elif name == "Ppm" and image.mode != "1" and image.tile[0][0] in ("ppm", "ppm_plain"):
+        raster = _decode_netpbm(content, image)
     else:
         raster = _decode_with_pillow(image)
-    if name in ("Jpeg", "Avif") or (name == "WebP" and _is_lossy_webp(content)):
-        raster = replace(raster, lossy=True)
-    return raster.upright(orientation)
+    return replace(raster, lossy=is_lossy(name, content)).upright(orientation)
 
 
 @cache
@@ -107,51 +107,62 @@ def _header_reader(name: str) -> type[ImageFile]:
     return reader
 
 
-def _is_lossy_webp(content: bytes) -> bool:
-    """Whether it has a VP8 chunk, which may follow a long profile or alpha plane."""
-    start = 12
-    while start < len(content) and content[start : start + 4] != b"VP8 ":
-        start += 8 + -(-int.from_bytes(content[start + 4 : start + 8], "little") // 2) * 2
-    return start < len(content)
+def _png_exif(content: bytes) -> bytes | None:
+    """The eXIf chunk, which Pillow misses when it follows the pixels."""
+    start = 8
+    while start + 8 <= len(content):
+        length, kind = struct.unpack_from(">I4s", content, start)
+        if kind == b"eXIf":
+            return content[start + 8 : start + 8 + length]
+        start += 12 + length
+    return None
 
 
-def _orientation(image: ImageFile) -> object:
-    if "exif" in image.info:
+def _orientation(metadata: bytes | None) -> object:
+    if metadata:
         # Viewers show a picture with damaged metadata unturned.
         with suppress(SyntaxError, ValueError, struct.error):
             exif = Image.Exif()
-            exif.load(image.info["exif"])
+            exif.load(metadata)
             return exif.get(ExifTags.Base.Orientation)
     return None
 
 
-def _decode_png(content: bytes, image: ImageFile) -> Raster:
+def _decode_png(content: bytes) -> Raster:
     # Pillow would cut 16-bit colour to 8 bits.
     raster, depth = Raster.from_array(imagecodecs.png_decode(content)), content[_PNG_DEPTH_AT]
-    if depth < 8 and image.mode != "P":
+    if depth < 8:
         # Undo the stretch to 8 bits, which would renumber labels.
         full_scale = 2**depth - 1
         return replace(raster, samples=raster.samples // (255 // full_scale), full_scale=full_scale)
     return raster
 
 
-def _decode_deep_netpbm(content: bytes, image: ImageFile) -> Raster:
-    """A binary PGM or PPM with its own white level, which Pillow would round pixel by pixel."""
-    _, _, offset, arguments = image.tile[0]
+def _decode_netpbm(content: bytes, image: ImageFile) -> Raster:
+    """A PGM or PPM with its own white level, to which Pillow would rescale every value."""
+    codec, _, offset, arguments = image.tile[0]
     assert isinstance(arguments, tuple)
     full_scale = int(arguments[-1])
     shape = (image.height, image.width, len(image.getbands()))
     dtype = "u1" if full_scale < 256 else ">u2"
-    samples = np.frombuffer(content, dtype, int(np.prod(shape)), offset)
+    count = int(np.prod(shape))
+    if codec == "ppm_plain":
+        numbers = re.sub(rb"#[^\r\n]*", b"", content[offset:]).split(maxsplit=count)
+        samples = np.fromiter(map(int, numbers), dtype, count)
+    else:
+        samples = np.frombuffer(content, dtype, count, offset)
     return replace(Raster.from_array(samples.reshape(shape)), full_scale=full_scale)
 
 
 def _decode_with_pillow(image: Image.Image) -> Raster:
     if image.mode == "1":
         return Raster(np.asarray(image.convert("L")) != 0)
-    if image.mode not in _PLAIN_MODES:
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     # Decoding inside `asarray` would let NumPy swallow some errors.
     image.load()
-    raster = Raster.from_array(np.asarray(image))
-    return replace(raster, full_scale=2**16 - 1) if image.mode == "I" else raster
+    # A grey GIF with a transparent entry has a palette too, though Pillow drops it.
+    is_indexed = image.mode in ("P", "PA") or (image.mode == "L" and "transparency" in image.info)
+    indices = np.asarray(image.getchannel(0)) if is_indexed else None
+    if image.mode not in _PLAIN_MODES or is_indexed:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    full_scale = 2**16 - 1 if image.mode == "I" else None
+    return replace(Raster.from_array(np.asarray(image)), full_scale=full_scale, indices=indices)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
-from tifffile import RESUNIT, TiffFile, TiffPage
+from tifffile import DATATYPE, RESUNIT, TiffFile, TiffPage, TiffTag
 
 _GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 _METRES: dict[int, float] = {RESUNIT.INCH: 0.0254, RESUNIT.CENTIMETER: 0.01}
@@ -35,7 +35,7 @@ class Geometry:
             resolution = resolution[::-1]
         found = [page.tags[code] for code in _GEOTIFF_TAGS if code in page.tags]
         # Coordinates refer to the rows as stored, which a map of a turned image does not share.
-        tags = tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in found)
+        tags = tuple((tag.code, tag.dtype, tag.count, _value(tiff, tag), True) for tag in found)
         imagej_unit = (tiff.imagej_metadata or {}).get("unit")
         return cls(resolution, unit, imagej_unit, tags if orientation == 1 else ())
 
@@ -55,6 +55,14 @@ class Geometry:
         if self.imagej_unit is not None:
             options["description"] = f"ImageJ=1.11a\nunit={self.imagej_unit}\n".encode()
         return options
+
+
+def _value(tiff: TiffFile, tag: TiffTag) -> Any:
+    """Text stays the bytes that it was: it need not be ASCII, and GeoTIFF keys point into it."""
+    if tag.dtype != DATATYPE.ASCII:
+        return tag.value
+    tiff.filehandle.seek(tag.valueoffset)
+    return tiff.filehandle.read(tag.count)
 
 
 def _ome_resolution(tiff: TiffFile) -> tuple[float, float] | None:

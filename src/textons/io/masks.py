@@ -1,17 +1,17 @@
 """Which pixels count, and what takes the place of the others."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.types import Bools
-from textons.io.raster import Raster
+from textons.io.raster import MAX_MAGNITUDE, Raster
 
-#: The value of pixels that hold no data, for all channels or for each.
-NoData: TypeAlias = float | NDArray[Any] | None
+# Writers round a no-data value to six digits, and the limit of a type to as few as two.
+_ROUNDING, _ROUNDING_OF_LIMITS = 5e-6, 0.01
 
 
 class MaskRule(NamedTuple):
@@ -25,47 +25,72 @@ class MaskRule(NamedTuple):
     @classmethod
     def of(cls, windows: Iterable[Raster]) -> "MaskRule":
         """The rule for the mask that these windows make up."""
-        cut, has_alpha = None, False
+        peak, is_blurred, has_alpha = 0.0, False, False
         for window in windows:
-            if window.alpha is None and not window.lossy:
+            if window.alpha is None and window.lossy is False:
                 break
             has_alpha |= window.alpha is not None and bool(window.alpha.any())
-            if window.lossy:
-                cut = max(cut or 0, float(window.samples.max()) / 2)
-        return cls(cut, has_alpha)
+            is_blurred = is_blurred or window.is_blurred
+            peak = max(peak, float(window.stored.max()))
+        return cls(peak / 2 if is_blurred else None, has_alpha)
 
     def inside(self, mask: Raster) -> Bools:
-        """The pixels that are neither zero, NaN nor transparent."""
-        levels = np.nan_to_num(mask.samples) if mask.samples.dtype.kind == "f" else mask.samples
-        marked = levels != 0 if self.cut is None else levels > self.cut
-        inside = marked.any(axis=2) if marked.ndim == 3 else marked
-        return np.ascontiguousarray(inside & (mask.alpha != 0) if self.has_alpha else inside)
+        """The pixels whose stored value is neither zero nor missing."""
+        marked = mask.stored != 0 if self.cut is None else mask.stored > self.cut
+        inside = np.ascontiguousarray(marked.any(axis=2) if marked.ndim == 3 else marked)
+        present = counted_pixels(mask, 0 if self.has_alpha else None)
+        return inside if present is None else inside & present
 
 
-def hidden_pixels(image: object) -> NDArray[np.bool_] | None:
-    """What a NumPy masked array hides, in the shape of its samples."""
-    if not isinstance(image, np.ma.MaskedArray):
+def transparency_cut(windows: Callable[[], Iterable[Raster]]) -> float | None:
+    """The alpha up to which the pixels of an image are transparent, or None if none is.
+
+    The soft edge and the haze of a cut-out are cut half way. Where most pixels are neither nearly
+    clear nor nearly opaque, the plane is no outline, and only 0 is transparent.
+    """
+
+    def planes() -> Iterable[NDArray[Any]]:
+        return (window.alpha for window in windows() if window.alpha is not None)
+
+    ends = [(np.fmin.reduce(plane, None), np.fmax.reduce(plane, None)) for plane in planes()]
+    if not ends or not np.min(ends) < (peak := float(np.max(ends))):
         return None
-    return Raster.from_array(np.ma.getmaskarray(image)).samples
+    lead = sum(
+        2 * np.count_nonzero((plane < peak / 8) | (plane > peak * 7 / 8)) - plane.size
+        for plane in planes()
+    )
+    return peak / 2 if lead > 0 else 0
 
 
-def counted_pixels(
-    samples: NDArray[Any], mask: Bools | None, hidden: Bools | None, no_data: NoData = None
-) -> Bools | None:
-    """The pixels inside `mask` that hold data, or None if that is all of them.
+def counted_pixels(raster: Raster, cut: float | None, mask: Bools | None = None) -> Bools | None:
+    """The pixels inside `mask` that are not missing, or None if that is all of them.
 
-    A pixel holds none if any channel is hidden, NaN or infinite, or if every one is `no_data`.
+    A pixel is missing if it is hidden, holds the no-data value, has an alpha of at most `cut`, or
+    is NaN or infinite in any channel.
     """
     tests = [] if mask is None else [mask]
-    if hidden is not None:
-        tests.append(~hidden)
-    if samples.dtype.kind == "f":
-        tests.append(np.isfinite(samples))
-    if no_data is not None:
-        with np.errstate(over="ignore"):
-            tests.append((np.atleast_3d(samples) != no_data).any(axis=2))
+    if raster.hidden is not None:
+        tests.append(~raster.hidden)
+    if raster.alpha is not None and cut is not None:
+        tests.append(raster.alpha > cut)
+    if raster.samples.dtype.kind == "f":
+        tests.append(np.isfinite(raster.samples))
+    if raster.no_data is not None:
+        tests.append(~_holds_no_data(np.atleast_3d(raster.stored), raster.no_data))
     failed = [np.atleast_3d(test).all(axis=2) for test in tests if not test.all()]
     return np.ascontiguousarray(np.logical_and.reduce(failed)) if failed else None
+
+
+def _holds_no_data(stored: NDArray[Any], value: float) -> Bools:
+    if stored.dtype.kind == "f":
+        limit = float(np.finfo(stored.dtype).max)
+        value = min(max(value, -limit), limit)
+        slack = abs(value) * (_ROUNDING_OF_LIMITS if abs(value) > MAX_MAGNITUDE else _ROUNDING)
+        matches = (stored >= max(value - slack, -limit)) & (stored <= min(value + slack, limit))
+    else:
+        matches = stored == value
+    # One band of a true colour may well be 0 or 255, but never -9999.
+    return np.asarray(matches.all(axis=2) if 0 <= value <= 255 else matches.any(axis=2))
 
 
 def fill_outside(samples: NDArray[Any], inside: Bools) -> NDArray[Any]:

@@ -14,12 +14,14 @@ from textons._core.errors import DataError, ImageError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, PathLike
 from textons.io.decoders import decode
-from textons.io.masks import MaskRule, counted_pixels, fill_outside, hidden_pixels
+from textons.io.masks import MaskRule, counted_pixels, fill_outside, transparency_cut
 from textons.io.messages import UNNAMED_IMAGE, naming_image, raise_refusals
 from textons.io.raster import Raster, require_same_size
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+MISSING = "NaN, infinite, transparent or marked as holding no data"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +78,19 @@ ImageSource: TypeAlias = PathLike | NDArray[Any] | Masked | Picture
 def read_image(path: PathLike) -> Float32:
     """The picture in a file, as displayed: grey `(rows, columns)` or RGB `(rows, columns, 3)`.
 
-    Black is 0 and the file's white is 1. Floats come back as stored, and alpha is ignored.
-    Raises `ImageError`, naming the file.
+    Black is 0 and the file's white is 1. Floats come back as stored. Missing pixels, such as
+    transparent ones, are NaN. Raises `ImageError`, naming the file.
     """
-    with naming_image(path):
-        return decode(path).scaled()
+    picture = open_picture(path)
+    if picture.mask is not None:
+        picture.pixels[~picture.mask] = np.nan
+    return picture.pixels
 
 
 def open_picture(source: ImageSource) -> Picture:
     """Read a path or convert an array. Raises `ImageError`, naming the file.
 
-    NaN and infinite pixels, and the hidden ones of a NumPy masked array, are masked.
+    Missing pixels are masked: transparent, no-data, NaN, infinite and hidden ones.
     """
     if isinstance(source, Picture):
         return source
@@ -95,10 +99,10 @@ def open_picture(source: ImageSource) -> Picture:
     with naming_image(name):
         raster = decode(image)
         chosen = None if mask is None else _open_mask(mask, raster.samples.shape)
-        inside = counted_pixels(raster.samples, chosen, hidden_pixels(image))
-        if inside is not None and not inside.any():
+        inside = counted_pixels(raster, transparency_cut(lambda: [raster]), chosen)
+        if (inside is not None and not inside.any()) or _is_clear(raster):
             where = "" if mask is None else " inside the mask"
-            raise ImageError(f"every pixel{where} is NaN, infinite or hidden")
+            raise ImageError(f"every pixel{where} is {MISSING}")
         return Picture.of(raster, inside, name)
 
 
@@ -151,11 +155,28 @@ def _rows(array: NDArray[Any]) -> Iterable[Any]:
             return list(array.ravel().tolist())
         raise DataError(f"expected one column of paths, not a table of shape {array.shape}")
     # Three axes with a short last one are a colour image, not a stack of slivers.
+    if array.ndim == 3 and array.shape[2] > 4 and _may_be_channels(array):
+        raise DataError(
+            f"an array of shape {array.shape} may be {len(array)} grey images or one with its "
+            "channels first; write list(array) for the former, or [np.moveaxis(array, 0, -1)]"
+        )
     if array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4) or array.shape[:1] == (0,):
         return array
     raise DataError(
         f"an array of shape {array.shape} is not a stack of images; for one image, write [image]"
     )
+
+
+def _may_be_channels(planes: NDArray[Any]) -> bool:
+    """Whether there are three, or three and an outline."""
+    return len(planes) == 3 or (len(planes) == 4 and len(np.unique(planes[3])) <= 2)
+
+
+def _is_clear(raster: Raster) -> bool:
+    """Whether it is an empty layer. Over a picture, an alpha plane of zeros is only padding."""
+    if raster.alpha is None or raster.alpha.any():
+        return False
+    return bool((raster.samples == raster.samples[0, 0]).all())
 
 
 def _name(source: object, default: str) -> str:
@@ -168,5 +189,8 @@ def _open_mask(source: PathLike | NDArray[Any], shape: tuple[int, ...]) -> Bools
         require_same_size(mask.samples.shape, shape)
         inside = MaskRule.of([mask]).inside(mask)
         if not inside.any():
-            raise ImageError("it is empty; mark the pixels to use in white")
+            raise ImageError(
+                "it is empty: every stored value is 0, transparent or the no-data value; "
+                "mark the pixels to use in white"
+            )
     return inside

@@ -1,5 +1,6 @@
 """Samples as a file or an array holds them, and the one rule that scales them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
-from textons._core.types import Float32
+from textons._core.types import Bools, Float32
+from textons.io.compression import has_ripples
 
 MAX_PIXELS = 250_000_000
 # Even its fourth power is finite in float32.
@@ -31,18 +33,26 @@ class Raster:
     """Unscaled samples, `(rows, columns)` or RGB `(rows, columns, 3)`.
 
     `full_scale` is the sample that means white (black if `inverted`), where a file states one.
-    `lossy` says that compression has smeared edges, which matters to masks and labels.
+    `lossy` says that compression has smeared edges, and is None where a format does not tell.
+    `indices` are the stored values of an image with a palette, whose colours are the samples.
+    `hidden` and `no_data` are the pixels and the stored value that are declared to be missing.
     """
 
     samples: NDArray[Any]
     alpha: NDArray[Any] | None = None
     full_scale: int | None = None
     inverted: bool = False
-    lossy: bool = False
+    lossy: bool | None = False
+    indices: NDArray[Any] | None = None
+    hidden: Bools | None = None
+    no_data: float | None = None
 
     @classmethod
     def from_array(cls, array: NDArray[Any]) -> "Raster":
         """Interpret a grey, grey and alpha, RGB or RGBA array, channels last."""
+        if isinstance(array, np.ma.MaskedArray):
+            hidden = np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2)
+            return replace(cls.from_array(array.data), hidden=np.asarray(hidden))
         array = np.asarray(array)
         if array.dtype.kind not in "buif":
             raise ImageError(f"pixels must be real numbers, not {array.dtype}")
@@ -58,17 +68,31 @@ class Raster:
         colour = array[..., :3] if channels >= 3 else array[..., 0]
         return cls(colour, array[..., -1] if channels in (2, 4) else None)
 
+    @property
+    def stored(self) -> NDArray[Any]:
+        """The values before any palette is applied, which is what masks and labels mean."""
+        return self.samples if self.indices is None else self.indices
+
+    @property
+    def is_blurred(self) -> bool:
+        """Whether it is a mask or label image whose edges compression has smeared."""
+        return has_ripples(self.samples) if self.lossy is None else self.lossy
+
+    def rearranged(self, move: Callable[[NDArray[Any]], NDArray[Any]]) -> "Raster":
+        """The raster with every plane cut or turned alike."""
+        planes: dict[str, Any] = {
+            name: move(plane) for name, plane in vars(self).items() if isinstance(plane, np.ndarray)
+        }
+        return replace(self, **planes)
+
     def upright(self, orientation: object) -> "Raster":
         """The raster as displayed under an EXIF or TIFF orientation."""
         if not isinstance(orientation, int) or orientation not in _ORIENTATIONS:
             return self
         swap, down, across = _ORIENTATIONS[orientation]
-
-        def turn(array: NDArray[Any]) -> NDArray[Any]:
-            return (array.swapaxes(0, 1) if swap else array)[::down, ::across]
-
-        alpha = None if self.alpha is None else turn(self.alpha)
-        return replace(self, samples=turn(self.samples), alpha=alpha)
+        return self.rearranged(
+            lambda plane: (plane.swapaxes(0, 1) if swap else plane)[::down, ::across]
+        )
 
     def scaled(self) -> Float32:
         """A new C-ordered array with black at 0 and white at 1. Grey has no channel axis."""

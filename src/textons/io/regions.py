@@ -7,9 +7,9 @@ from scipy.ndimage import find_objects
 from textons._core.errors import ImageError
 from textons._core.types import Int64, PathLike
 from textons.io.decoders import decode
-from textons.io.masks import fill_outside
+from textons.io.masks import counted_pixels, fill_outside
 from textons.io.messages import naming_image
-from textons.io.picture import Picture
+from textons.io.picture import MISSING, Picture
 from textons.io.raster import require_same_size, without_repeated_channels
 
 # Filters reach no further than this from a region, so the rest of a large image is cut away.
@@ -19,17 +19,17 @@ _SURROUND = 128
 def read_labels(path: PathLike) -> Int64:
     """A label image's stored integers, `(rows, columns)`. Raises `ImageError`, naming the file.
 
-    The colours of a palette or colour image are numbered from 1 in order of (red, green, blue).
-    Black and transparent pixels are 0.
+    A palette is ignored. The colours of an RGB image are numbered from 1 in order of (red, green,
+    blue), with black as 0. Missing pixels, such as transparent ones, are 0.
     """
     with naming_image(path):
         raster = decode(path)
-        if raster.lossy:
+        if raster.is_blurred:
             raise ImageError("lossy compression has blurred its labels; save the original as PNG")
-        samples = raster.samples
-        if raster.alpha is not None and raster.alpha.any():
-            hidden = raster.alpha == 0
-            samples = np.where(hidden if samples.ndim == 2 else hidden[..., None], 0, samples)
+        samples = raster.stored
+        has_alpha = raster.alpha is not None and raster.alpha.any()
+        if (present := counted_pixels(raster, 0 if has_alpha else None)) is not None:
+            samples = np.where(present if samples.ndim == 2 else present[..., None], samples, 0)
         samples = without_repeated_channels(samples)
         with np.errstate(invalid="ignore"):
             labels = samples.astype(np.int64, order="C")
@@ -84,7 +84,7 @@ class Regions:
         if whole.mask is not None:
             inside &= whole.mask[window]
         if not inside.any():
-            raise ImageError(f"{name}: every pixel is NaN or infinite")
+            raise ImageError(f"{name}: every pixel is {MISSING}")
         return Picture(
             fill_outside(whole.pixels[window], inside), None if inside.all() else inside, name
         )

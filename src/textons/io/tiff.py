@@ -1,6 +1,7 @@
 """TIFF files to rasters."""
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, repeat
 from typing import Any, BinaryIO
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from textons._core.errors import ImageError
+from textons.io.compression import is_lossy
 from textons.io.raster import Raster, check_size
 
 # Without any handler, Python prints a library's log to standard error.
@@ -24,6 +26,9 @@ _COLOUR_BANDS: dict[int, int] = {
     PHOTOMETRIC.SEPARATED: 4,
 }
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+# By a part of their names: the format of the segments, and the codecs that may or may not lose.
+_SEGMENT_FORMATS = {"WEBP": "WebP", "2000": "Jpeg2K", "APERIO": "Jpeg2K"}
+_PERHAPS_LOSSY = ("JPEGXL", "JPEGXR", "JPEG_LOSSY", "LERC")
 
 
 def decode_tiff(file: BinaryIO) -> Raster:
@@ -36,7 +41,30 @@ def decode_tiff(file: BinaryIO) -> Raster:
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
         orientation = page.tags.valueof("Orientation")
         samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
-        return interpret(page, samples, bands).upright(orientation)
+        mask = mask_page(tiff, page)
+        hidden = None if mask is None else mask.asarray(squeeze=False)[0, 0, ..., 0] == 0
+        raster = replace(interpret(page, samples, bands), hidden=hidden, lossy=lossy(tiff, page))
+        return raster.upright(orientation)
+
+
+def mask_page(tiff: TiffFile, page: TiffPage) -> TiffPage | None:
+    """The page that is 0 where the picture has no data, which GDAL calls an internal mask."""
+    for other in (each.aspage() for each in tiff.pages):
+        if other.is_mask and other.shaped[2:4] == page.shaped[2:4]:
+            require_whole(tiff, other)
+            return other
+    return None
+
+
+def lossy(tiff: TiffFile, page: TiffPage) -> bool | None:
+    """Whether the page was compressed with loss, or None if its codec does not say."""
+    codec = getattr(page.compression, "name", "")
+    for part, name in _SEGMENT_FORMATS.items():
+        if part in codec:
+            largest = int(np.argmax(page.databytecounts))
+            tiff.filehandle.seek(page.dataoffsets[largest])
+            return is_lossy(name, tiff.filehandle.read(page.databytecounts[largest]))
+    return None if codec.startswith(_PERHAPS_LOSSY) else page.compression in _JPEG
 
 
 def require_whole(tiff: TiffFile, page: TiffPage) -> None:
@@ -53,14 +81,31 @@ def only_page(tiff: TiffFile) -> TiffPage:
     pictures = list(islice((page for page in pages if not (page.is_reduced or page.is_mask)), 2))
     if not pictures:
         raise ImageError("the file is truncated or holds only a thumbnail")
-    # ImageJ describes only the first page of a large stack.
-    depth = max(pictures[0].imagedepth, (tiff.imagej_metadata or {}).get("images", 1))
+    page = pictures[0]
+    depth = _depth(tiff, page)
     if len(pictures) > 1 or depth > 1:
         raise ImageError(
             f"it is a stack of {max(len(tiff.pages), depth)} pages; choose one and save it as its "
             "own file, or pass it as an array"
         )
-    return pictures[0]
+    if page.dtype is not None and page.dtype.kind == "f" and _no_data(page) is not None:
+        # The tiles that a sparse file leaves out get this; tifffile gives 0 for a rounded limit.
+        page.nodata = np.nan
+    return page
+
+
+def _depth(tiff: TiffFile, page: TiffPage) -> int:
+    """The planes behind one page. ImageJ, MetaMorph and tifffile may describe only the first."""
+    if page.is_stk or '"truncated"' in (page.shaped_description or ""):
+        return int(tiff.series[0].size // page.size * page.imagedepth)
+    return int(max(page.imagedepth, (tiff.imagej_metadata or {}).get("images", 1)))
+
+
+def _no_data(page: TiffPage) -> float | None:
+    """The value that a GeoTIFF states. What is no number, such as "1.#QNAN", stands for NaN."""
+    with suppress(ValueError):
+        return float(str(page.tags.valueof("GDAL_NODATA")).replace(",", "."))
+    return None
 
 
 def colour_bands(page: TiffPage) -> int:
@@ -98,8 +143,10 @@ def interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
     full_scale = 2**bits - 1 if is_narrow else None
     white = full_scale or 1
 
+    indices = None
     if page.photometric == PHOTOMETRIC.PALETTE:
-        colour, full_scale = _palette(page).take(colour[..., 0], axis=0), 255
+        indices = colour[..., 0]
+        colour, full_scale = _palette(page).take(indices, axis=0), 255
     elif page.photometric == PHOTOMETRIC.SEPARATED:
         paper = white - colour.astype(np.float32)
         colour = _like(samples, paper[..., :3] * (paper[..., 3:] / white))
@@ -113,7 +160,8 @@ def interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
         full_scale=full_scale,
         # tifffile reports this value for a file that states none, too.
         inverted=page.tags.valueof("PhotometricInterpretation") == PHOTOMETRIC.MINISWHITE,
-        lossy=page.compression in _JPEG,
+        indices=indices,
+        no_data=_no_data(page),
     )
 
 

@@ -1,16 +1,16 @@
 """Windows of a TIFF of any size."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tifffile import PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import TiffFile, TiffPage
 
 from textons._core.types import PathLike, Window
 from textons.io.disk_array import DiskArray
 from textons.io.geometry import Geometry
-from textons.io.masks import NoData
 from textons.io.raster import Raster
-from textons.io.tiff import colour_bands, interpret, only_page, require_whole
+from textons.io.tiff import colour_bands, interpret, lossy, mask_page, only_page, require_whole
 
 _COMPRESSED_BYTES_AT_ONCE = 2**22
 
@@ -24,7 +24,9 @@ class TiffWindows:
             self._bands = colour_bands(page)
             require_whole(tiff, page)
             self.geometry = Geometry.of(tiff, page)
-            self.no_data = _no_data(page)
+            self._lossy = lossy(tiff, page)
+            mask = mask_page(tiff, page)
+            self._mask = None if mask is None else _unpack(mask)[0]
             self._orientation = page.tags.valueof("Orientation")
             in_place = page.is_final and page.dtype != bool
             self._planes = (
@@ -44,16 +46,9 @@ class TiffWindows:
         ends = (sorted(axis[window][[0, -1], [0, -1]].tolist()) for axis in self._stored)
         rows, columns = (slice(first, last + 1) for first, last in ends)
         samples = np.concatenate([plane[rows, columns] for plane in self._planes], axis=2)
-        return interpret(self._page, samples, self._bands).upright(self._orientation)
-
-
-def _no_data(page: TiffPage) -> NoData:
-    """The value that a GeoTIFF states, or the colour that its palette gives that value."""
-    if not (stated := page.tags.valueof("GDAL_NODATA")):
-        return None
-    if page.photometric == PHOTOMETRIC.PALETTE:
-        return np.asarray(interpret(page, np.full((1, 1, 1), int(float(stated))), 1).samples[0, 0])
-    return float(stated)
+        hidden = None if self._mask is None else self._mask[rows, columns][..., 0] == 0
+        raster = interpret(self._page, samples, self._bands)
+        return replace(raster, hidden=hidden, lossy=self._lossy).upright(self._orientation)
 
 
 def _in_place(page: TiffPage, path: Path, byte_order: str) -> list[DiskArray]:

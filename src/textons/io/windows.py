@@ -1,6 +1,7 @@
 """Images read a window at a time: TIFFs from their files, and the rest from memory."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from textons._core.types import Bools, PathLike, Window
 from textons.io.decoders import decode, opened
 from textons.io.disk_array import squares
 from textons.io.geometry import Geometry
-from textons.io.masks import MaskRule, NoData, counted_pixels, hidden_pixels
+from textons.io.masks import MaskRule, counted_pixels, transparency_cut
 from textons.io.messages import naming_image
 from textons.io.picture import ImageSource, Masked, Picture
 from textons.io.raster import Raster, implied_full_scale, require_same_size
@@ -35,26 +36,32 @@ class WindowedRaster:
             if isinstance(found, Raster):
                 self.shape: tuple[int, ...] = found.samples.shape[:2]
                 self.geometry = Geometry()
-                self.no_data: NoData = None
             else:
-                self.shape, self.geometry, self.no_data = found.shape, found.geometry, found.no_data
+                self.shape, self.geometry = found.shape, found.geometry
             require_same_size(self.shape, shape or self.shape)
 
     def read(self, window: Window) -> Raster:
         """The samples in a window."""
         source = self._source
         if isinstance(source, Raster):
-            alpha = None if source.alpha is None else source.alpha[window]
-            return replace(source, samples=source.samples[window], alpha=alpha)
+            return source.rearranged(lambda plane: plane[window])
         with naming_image(self.name):
             return source.read(window)
+
+    def corner(self) -> Raster:
+        """The first pixel, which shows how all are stored."""
+        return self.read((slice(0, 1), slice(0, 1)))
+
+    def scan(self) -> Iterator[Raster]:
+        """Windows that make up the whole."""
+        return map(self.read, squares(self.shape, SCAN_SIDE))
 
 
 class Scene:
     """An image of any size, and which of its pixels count.
 
-    Those outside the mask do not, nor those that are NaN, infinite, hidden in a masked array, or
-    `no_data` in every channel. That value defaults to the one a GeoTIFF states.
+    Those outside the mask do not, nor those that are missing, as in `open_picture`. `no_data`
+    takes the place of the value that a GeoTIFF states.
     """
 
     def __init__(self, source: ImageSource, no_data: float | None = None) -> None:
@@ -69,12 +76,13 @@ class Scene:
         self._image = WindowedRaster(image)
         self.name, self.shape = self._image.name, self._image.shape
         self.geometry = self._image.geometry
-        self._no_data = self._image.no_data if no_data is None else no_data
-        self._hidden = hidden_pixels(image)
+        self._no_data = no_data
+        has_alpha = self._image.corner().alpha is not None
+        self._cut = transparency_cut(self._image.scan) if has_alpha else None
         self._mask = None
         if mask is not None:
             stored = WindowedRaster(mask, "mask", self.shape)
-            self._mask = stored, MaskRule.of(map(stored.read, squares(self.shape, SCAN_SIDE)))
+            self._mask = stored, MaskRule.of(stored.scan())
         self._full_scale = self._shared_full_scale()
 
     def read(self, window: Window) -> Picture:
@@ -102,12 +110,13 @@ class Scene:
         if self._mask is not None:
             stored, rule = self._mask
             mask = rule.inside(stored.read(window))
-        hidden = None if self._hidden is None else self._hidden[window]
-        return raster, counted_pixels(raster.samples, mask, hidden, self._no_data)
+        if self._no_data is not None:
+            raster = replace(raster, no_data=self._no_data)
+        return raster, counted_pixels(raster, self._cut, mask)
 
     def _shared_full_scale(self) -> int | None:
         """The white of wide integers depends on their values, so no one window may decide it."""
-        dtype = self._image.read((slice(0, 1), slice(0, 1))).samples.dtype
+        dtype = self._image.corner().samples.dtype
         if dtype.kind not in "ui" or dtype.itemsize <= 2:
             return None
         parts = map(self.counted_samples, squares(self.shape, SCAN_SIDE))

@@ -11,6 +11,7 @@ from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.types import Int32, PathLike, Window
 from textons.io.disk_array import squares, widened
+from textons.io.masks import counted_pixels
 from textons.io.messages import naming_image
 from textons.io.raster import Raster
 from textons.io.windows import SCAN_SIDE, WindowedRaster
@@ -28,17 +29,20 @@ _TOO_MANY = f"it has over {MOST_CLASSES} colours; save the strokes alone, withou
 class Scribbles:
     """One class for each colour or value, other than the background and the strokes' soft edges.
 
-    Grey values are kept as labels, and colours are numbered from 1 in order of (red, green, blue).
+    Grey values and a palette's indices are kept as labels. Colours are numbered from 1 in order of
+    (red, green, blue).
     """
 
     def __init__(self, source: PathLike | NDArray[Any], shape: tuple[int, ...]) -> None:
         self._raster = WindowedRaster(source, "scribbles", shape)
         self._windows = squares(shape, SCAN_SIDE)
-        corner = self._raster.read((slice(0, 1), slice(0, 1)))
-        is_rgb = corner.samples.ndim == 3
+        corner = self._raster.corner()
+        self._by_index = False
         with naming_image(self._raster.name):
-            if corner.lossy:
+            if corner.lossy is not False and any(part.is_blurred for part in self._raster.scan()):
                 raise ImageError("lossy compression has blurred the strokes; save them as PNG")
+            self._by_index = corner.indices is not None and self._has_background_at_zero()
+            is_rgb = corner.samples.ndim == 3 and not self._by_index
             counts = sum(spread(self._count, self._windows), Counter[int]())
             for code in _background(counts, is_rgb, _white(corner)):
                 del counts[code]
@@ -65,10 +69,23 @@ class Scribbles:
             seeds[codes == code] = number
         return seeds
 
+    def _has_background_at_zero(self) -> bool:
+        """Whether a palette's indices are labels. A paint program may give 0 to a stroke."""
+        counts, at_zero = Counter[int](), Counter[int]()
+        for window in self._windows:
+            codes = self._codes(window)
+            counts += _tally(codes)
+            at_zero += _tally(codes[self._raster.read(window).stored == 0])
+        background = _background(counts, True, _WHITE)
+        is_photograph = len(background) > 2
+        return not is_photograph and at_zero.keys() <= set(background)
+
     def _codes(self, window: Window) -> Int32:
         """Each pixel's value or packed colour, or `_CLEAR`."""
         raster = self._raster.read(window)
-        samples = raster.samples
+        samples = raster.stored if self._by_index else raster.samples
+        if (present := counted_pixels(raster, 0)) is not None:
+            samples = np.where(present if samples.ndim == 2 else present[..., None], samples, 0)
         if samples.dtype.kind == "f" and not np.array_equal(samples, np.rint(samples)):
             raise ImageError("its values must be whole numbers")
         if samples.min() < 0 or samples.max() > _LARGEST_VALUE:
@@ -77,8 +94,8 @@ class Scribbles:
         if codes.ndim == 3:
             codes >>= 8 * (samples.dtype == np.uint16)
             codes = codes[..., 0] << 16 | codes[..., 1] << 8 | codes[..., 2]
-        if raster.alpha is not None:
-            codes[raster.alpha == 0] = _CLEAR
+        if present is not None:
+            codes[~present] = _CLEAR
         return codes
 
     def _count(self, window: Window) -> Counter[int]:
