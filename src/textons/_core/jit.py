@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import codegen, config, event
+
+from textons._core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -36,12 +38,21 @@ event.register("numba:compile", _notice)
 def _compile(function: Function, fastmath: set[str] | bool) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     try:
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     except RuntimeError:
         _notice.text = (
             "Compiling kernels, as every run must until NUMBA_CACHE_DIR names a writable folder."
         )
     return cast(Function, compiled)
+
+
+def target_has(feature: str) -> bool:
+    """Whether kernels are compiled for a processor with this feature, which this one need not be.
+
+    Numba keys its cache on the same list, so a constant chosen by it always fits the cached code.
+    """
+    named = config.CPU_FEATURES
+    return f"+{feature}" in (codegen.get_host_cpu_features() if named is None else named).split(",")
 
 
 def kernel(function: Function) -> Function:

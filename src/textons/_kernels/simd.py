@@ -8,14 +8,16 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from textons._core.jit import target_has
+
 LANES = 16
 # Two registers, so that four running sums hide the latency of a multiply-add.
-WIDE = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+WIDE = 32 if target_has("avx512f") else 16
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _Generate = Callable[..., Any]
