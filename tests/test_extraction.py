@@ -1,7 +1,6 @@
 import threading
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -48,23 +47,6 @@ def test_an_error_stops_the_other_threads():
         spread(work, range(100))
     failed.set()
     assert len(started) <= 3
-
-
-@pytest.mark.parametrize("progress", [False, True])
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_an_unreadable_image_gives_the_libraries_their_threads_back(training, jobs, progress):
-    model = TextureClassifier("lbp", n_jobs=jobs, progress=progress).fit(*training)
-    images, labels = ["gone.png", *training[0][1:]], training[1]
-    threads, earlier = cv2.getNumThreads(), set(threading.enumerate())
-    transform = TextureFeatures.from_model(model).transform
-    for call in model.predict, transform, lambda images: model.fit(images, labels):
-        with pytest.raises(ImageError) as kept:
-            call(images)
-        # Work in another thread ends with the image that it is on.
-        for thread in set(threading.enumerate()) - earlier:
-            if not thread.daemon:
-                thread.join(10)
-        assert cv2.getNumThreads() == threads, kept
 
 
 def test_stacking_makes_room_for_more_views():

@@ -9,20 +9,18 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
 from numbers import Integral
-from threading import Event, Lock
+from threading import Event
 from time import perf_counter
 from typing import NamedTuple, TypeAlias, TypeVar
 
-import cv2
 import joblib
-from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from textons._core.errors import ParameterError
+from textons._core.thread_limits import current_hold, serial_libraries
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,40 +45,6 @@ class Budget(NamedTuple):
 _budget = ContextVar("budget", default=Budget())  # noqa: B039 (a tuple)
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    # Numba's matrix products use SciPy's BLAS, which must be loaded to be found.
-    import scipy.linalg  # noqa: F401
-
-    return ThreadpoolController()
-
-
-class _SerialLibraries(AbstractContextManager[None]):
-    """Holds BLAS and OpenCV to one thread until the last of several overlapping users has left."""
-
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._users = 0
-        self._restore = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._restore.enter_context(_libraries().limit(limits=1, user_api="blas"))
-                self._restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-                cv2.setNumThreads(1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._restore.close()
-
-
-_serial_libraries = _SerialLibraries()
-
-
 @contextmanager
 def running(
     jobs: int | None = None, progress: bool | None = None, device: str | None = None
@@ -92,7 +56,7 @@ def running(
     shown = outer.progress if progress is None else progress
     token = _budget.set(Budget(jobs or outer.jobs, shown, device or outer.device))
     try:
-        with _serial_libraries:
+        with serial_libraries():
             yield
     finally:
         _budget.reset(token)
@@ -166,27 +130,27 @@ def timed_run(function: Callable[[Item], Result], items: Iterable[Item]) -> Run[
 def _in_turn(
     function: Callable[[Item], Result], items: Sequence[Item], budget: Budget
 ) -> Iterator[Result]:
-    with _serial_libraries:
-        for item in items:
-            with running(*budget):
-                result = function(item)
-            yield result
+    for item in items:
+        with running(*budget):
+            result = function(item)
+        yield result
 
 
 def _in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int, each: Budget
 ) -> Iterator[Result]:
-    abandoned = Event()
+    abandoned, employer = Event(), current_hold()
 
     def run(numbers: range) -> Run[Result]:
-        with running(*each):
+        if abandoned.is_set():
+            return [], 0.0
+        with serial_libraries(employer), running(*each):
             return timed_run(function, (items[i] for i in numbers if not abandoned.is_set()))
 
     pool = ThreadPoolExecutor(jobs)
-    with _serial_libraries:
-        try:
-            yield from in_runs(pool, run, len(items), jobs, _RUN_SECONDS)
-            pool.shutdown()
-        finally:
-            abandoned.set()
-            pool.shutdown(wait=False)
+    try:
+        yield from in_runs(pool, run, len(items), jobs, _RUN_SECONDS)
+        pool.shutdown()
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False)

@@ -140,7 +140,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
 
     def class_scores(self, X: Any) -> Float64:
         """`(images, classes)` scores, higher meaning closer."""
-        return np.array(list(succeeded(self._classified(X, _scores))))
+        with running():
+            return np.array(list(succeeded(self._classified(X, _scores))))
 
     def predictions(
         self, X: Any, *, flag_unfamiliar: bool = True

@@ -61,7 +61,7 @@ def succeeded(results: Iterable[Result | ImageError]) -> Iterator[Result]:
     """The results, as far as the first error, which is raised."""
     for result in results:
         if isinstance(result, ImageError):
-            # The traceback keeps this frame, which must not keep the workers and their limits.
+            # The traceback keeps this frame, which must not keep the workers.
             del results
             raise result
         yield result
