@@ -20,7 +20,7 @@ from textons.features.competitive_code import CompetitiveCode
 from textons.io.picture import open_picture
 from textons.tasks.biometrics import Matcher, cut_region, evaluate, save_crops
 from textons.tasks.biometrics.enrolled import SHORTLIST, Enrolled
-from textons.tasks.biometrics.evaluation import first_visit, half_of_the_people
+from textons.tasks.biometrics.evaluation import acquired, first_visit, half_of_the_people
 from textons.tasks.biometrics.experiments import Experiments
 from textons.tasks.biometrics.performance import Trials, performance
 from textons.tasks.biometrics.samples import as_samples
@@ -49,9 +49,9 @@ def accuracy(manifest):
     rows, searches = defaultdict(list), defaultdict(list)
     for seed in range(5):
         matcher, fitting = fitted(manifest, seed)
-        tested = samples[~fitting]
+        tested, templates, _ = acquired(samples[~fitting], matcher)
         enrolled = first_visit(tested)[0]
-        experiments = Experiments(matcher, tested, RATE)
+        experiments = Experiments(matcher, tested, templates, RATE)
         trials = dict(experiments.identities(enrolled, ~enrolled, "subject+trait"))
         trials |= experiments.fusion(enrolled, ~enrolled)
         alone = experiments.fusion(first_images(tested), ~enrolled)

@@ -411,6 +411,17 @@ def test_evaluation_keeps_people_and_visits_apart():
     assert right.eer > 0.05 and found.across_visits
 
 
+@pytest.mark.parametrize("closed_set", [False, True])
+def test_evaluation_counts_refused_images_and_goes_on(closed_set):
+    data = palms(range(8), ["left"])
+    for person in range(8):
+        data.images[4 * person + person % 4] = np.full((64, 64), 100 + person, np.uint8)
+    with pytest.warns(UserWarning, match="4 images were refused and left out of the fit"):
+        found = evaluate(data, Matcher("compcode", closed_set=closed_set))
+    assert found.failure_to_acquire_rate == 0.25 and "blank" in found.refusals[0]
+    assert found.results[0].rank1 == 1
+
+
 def test_a_closed_set_and_a_single_visit_are_labelled():
     data = palms(range(3))
     images = [*data.images, data.images[0]]

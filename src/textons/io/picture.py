@@ -137,6 +137,14 @@ def for_each_image(
     function: Callable[[Item], Result], items: Sequence[Item], label: str
 ) -> list[Result]:
     """`spread`, with one `ImageError` at the end that names every image that was refused."""
+    raise_refusals(results := try_each_image(function, items, label))
+    return [result for result in results if not isinstance(result, ImageError)]
+
+
+def try_each_image(
+    function: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> list[Result | ImageError]:
+    """`spread`, with its `ImageError` in the place of each image that was refused."""
 
     def attempt(item: Item) -> Result | ImageError:
         try:
@@ -145,8 +153,7 @@ def for_each_image(
             # Without its traceback, which would keep the pixels alive.
             return ImageError(str(error))
 
-    raise_refusals(results := spread(attempt, items, label))
-    return [result for result in results if not isinstance(result, ImageError)]
+    return spread(attempt, items, label)
 
 
 def _rows(array: NDArray[Any]) -> Iterable[Any]:

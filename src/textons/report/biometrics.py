@@ -19,6 +19,8 @@ def describe_protocol(evaluation: Evaluation) -> list[tuple[str, str]]:
         people += f", tested on {evaluation.tested_people} others"
     visits = "later visits" if evaluation.across_visits else "the same visit"
     lines = [("Protocol", evaluation.protocol), ("Fitted on", people), ("Probes from", visits)]
+    refused = f"{evaluation.failure_to_acquire_rate:.2%} ({len(evaluation.refusals)} refused)"
+    lines.append(("Failures to acquire", refused))
     if evaluation.requested_false_match_rate is not None:
         lines.append(("FMR asked for", f"{100 * evaluation.requested_false_match_rate:.3g}%"))
     if weights := evaluation.trait_weights:

@@ -120,6 +120,7 @@ def evaluate(
     A matcher is fitted on half of the people in DATA. The others are enrolled from their first
     session and probed with the rest.
     """
+    from textons.io.messages import listing
     from textons.io.output_kinds import REPORT
     from textons.report.biometrics import describe_protocol, results_table, write_biometric_report
     from textons.tasks import biometrics
@@ -139,6 +140,8 @@ def evaluate(
     else:
         click.echo("\n".join(f"{name}: {value}" for name, value in describe_protocol(found)))
         echo_table(results_table(found))
+        if found.refusals:
+            click.echo(f"Refused:{listing(found.refusals)}", err=True)
     if report is not None:
         shown = {"data": data, "subfolders": subfolders, **parameters}
         options = [(k.capitalize(), v) for k, v in shown.items() if v and k != "closed_set"]

@@ -7,15 +7,18 @@ from typing import Literal
 
 import numpy as np
 
-from textons._core.errors import DataError, ParameterError
+from textons._core.errors import DataError, ImageError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import conform
 from textons._core.types import Bools
 from textons.classifiers.base import group_rows
+from textons.io.messages import raise_refusals
+from textons.io.picture import try_each_image
 from textons.tasks.biometrics.crossfit import FOLDS
 from textons.tasks.biometrics.experiments import Experiments, Identity
 from textons.tasks.biometrics.matcher import Matcher
 from textons.tasks.biometrics.performance import Performance, performance
+from textons.tasks.biometrics.regions import cut_region
 from textons.tasks.biometrics.samples import Data, Samples, as_samples
 from textons.tasks.duplicates import find_duplicates
 
@@ -24,7 +27,11 @@ _LEAST_TESTED = 2
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The figures, with what they rest on. `notes` says in words what limits them."""
+    """The figures, with what they rest on. `notes` says in words what limits them.
+
+    `failure_to_acquire_rate` is the share of the tested people's images that were refused, for the
+    reasons in `refusals`. The `results` are for the others.
+    """
 
     protocol: Literal["unseen people", "closed set"]
     fitted_people: int
@@ -34,6 +41,8 @@ class Evaluation:
     trait_weights: dict[str, float]
     notes: list[str]
     results: list[Performance]
+    failure_to_acquire_rate: float
+    refusals: list[str]
 
 
 def evaluate(
@@ -71,35 +80,49 @@ def evaluate(
     with running(matcher.n_jobs, matcher.progress):
         distinct = find_duplicates(samples.images).originals == np.arange(len(samples))
         samples = samples[distinct]
-        enrolled, across_visits = first_visit(samples)
         if matcher.closed_set:
-            fitting, testing = enrolled, np.ones_like(enrolled)
+            fitting, testing = first_visit(samples)[0], np.ones(len(samples), np.bool_)
         else:
             testing = ~(fitting := half_of_the_people(samples, matcher.seed))
-        probing, enrolled = ~enrolled[testing], enrolled[testing]
-        if not probing.any():
+        matcher.fit(fitted := _with_a_region(samples[fitting], matcher))
+        tested, templates, refusals = acquired(samples[testing], matcher)
+        enrolled, across_visits = first_visit(tested)
+        if matcher.closed_set:
+            # A refusal must not turn an image that was learned from into a probe, or the reverse.
+            enrolled = np.delete(fitting, list(refusals))
+        if not (probing := ~enrolled).any():
             raise DataError("no images are left to probe with: a hand needs at least two")
-        matcher.fit(samples[fitting])
         rate = (
             None if matcher.closed_set else matcher.checked_rate(false_match_rate, matcher.traits_)
         )
-        experiments = Experiments(matcher, samples[testing], rate)
+        experiments = Experiments(matcher, tested, templates, rate)
         trials = list(experiments.identities(enrolled, probing, identity))
         trials += experiments.fusion(enrolled, probing) if fuse else []
         results = [performance(name, each, matcher.seed) for name, each in trials]
     notes = _notes(matcher.closed_set, across_visits, int(np.count_nonzero(~distinct)))
+    if unfit := np.count_nonzero(fitting) - len(fitted):
+        notes.append(f"{unfit} images were refused and left out of the fit.")
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return Evaluation(
         "closed set" if matcher.closed_set else "unseen people",
-        len(set(samples.subjects[fitting])),
-        len(set(samples.subjects[testing])),
+        len(set(fitted.subjects)),
+        len(set(tested.subjects)),
         across_visits,
         rate,
         dict(zip(matcher.traits_, matcher.weights_.tolist(), strict=True)) if fuse else {},
         notes,
         results,
+        len(refusals) / int(np.count_nonzero(testing)),
+        list(refusals.values()),
     )
+
+
+def acquired(samples: Samples, matcher: Matcher) -> tuple[Samples, list[bytes], dict[int, str]]:
+    """The images that the matcher takes, their templates, and by row why it refuses the others."""
+    found = matcher.acquire(samples.images, samples.traits.tolist())
+    refusals = {row: str(one) for row, one in enumerate(found) if isinstance(one, ImageError)}
+    return _taken(samples, found), [one for one in found if isinstance(one, bytes)], refusals
 
 
 def first_visit(samples: Samples) -> tuple[Bools, bool]:
@@ -127,6 +150,24 @@ def half_of_the_people(samples: Samples, seed: int) -> Bools:
             f"that takes {FOLDS + _LEAST_TESTED}. Add people, or use the closed-set protocol"
         )
     return np.isin(people, np.random.default_rng(seed).permutation(count)[: max(count // 2, FOLDS)])
+
+
+def _with_a_region(samples: Samples, matcher: Matcher) -> Samples:
+    traits = sorted(set(samples.traits.tolist()))
+    regions = dict(zip(traits, matcher.regions(traits), strict=True))
+    found = try_each_image(
+        lambda row: cut_region(samples.images[row], regions[samples.traits[row]]).name,
+        range(len(samples)),
+        "Finding regions",
+    )
+    return _taken(samples, found)
+
+
+def _taken(samples: Samples, found: Sequence[object]) -> Samples:
+    """The images that were not refused. If that is none, the refusals are raised."""
+    if not (taken := np.array([not isinstance(one, ImageError) for one in found])).any():
+        raise_refusals(found)
+    return samples[taken]
 
 
 def _of_traits(samples: Samples, traits: Sequence[str] | None) -> Samples:

@@ -19,10 +19,12 @@ Identity = Literal["subject", "subject+trait"]
 class Experiments:
     """Named trials on one set of templates. `rate` is the false match rate asked for, if any."""
 
-    def __init__(self, matcher: Matcher, samples: Samples, rate: float | None) -> None:
+    def __init__(
+        self, matcher: Matcher, samples: Samples, templates: Sequence[bytes], rate: float | None
+    ) -> None:
         self._matcher, self._samples, self.rate = matcher, samples, rate
         self._who = samples.numbers()
-        self._templates = matcher.templates(samples.images, samples.traits.tolist())
+        self._templates = templates
         self._traits: list[str] = np.unique(samples.traits).tolist()
 
     def identities(

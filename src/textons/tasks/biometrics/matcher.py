@@ -9,12 +9,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from textons._core.errors import DataError, ParameterError
+from textons._core.errors import DataError, ImageError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float64, Int64, PathLike, Seed
 from textons.classifiers.base import group_rows, groups_per_class
-from textons.io.picture import ImageSource, check_images, for_each_image
+from textons.io.messages import raise_refusals
+from textons.io.picture import ImageSource, check_images, for_each_image, try_each_image
 from textons.models.storage import load_stage, save_stage
 from textons.tasks.biometrics.comparer import Comparer
 from textons.tasks.biometrics.crossfit import fit_comparer
@@ -78,7 +79,7 @@ class Matcher(Stage, tag="matcher"):
         samples = _bounded(as_samples(data), self.seed, self.closed_set)
         traits = sorted(set(samples.traits.tolist()))
         methods = _by_trait(self.method, traits, DEFAULT)
-        regions = _by_trait(self.region, traits, "whole")
+        regions = self.regions(traits)
         self._check_methods(set(methods))
         people = np.unique(samples.subjects)
         comparers: list[Comparer] = []
@@ -143,9 +144,20 @@ class Matcher(Stage, tag="matcher"):
 
     def templates(self, images: Sequence[ImageSource], traits: Sequence[str]) -> list[bytes]:
         """Each image's template. Raises one `ImageError` that names every image refused."""
+        raise_refusals(found := self.acquire(images, traits))
+        return [template for template in found if isinstance(template, bytes)]
+
+    def acquire(
+        self, images: Sequence[ImageSource], traits: Sequence[str]
+    ) -> list[bytes | ImageError]:
+        """Each image's template, or why it is refused."""
         jobs = list(zip(map(self.comparer, traits), images, strict=True))
         with running(self.n_jobs, self.progress):
-            return for_each_image(lambda job: job[0].template(job[1]), jobs, "Describing images")
+            return try_each_image(lambda job: job[0].template(job[1]), jobs, "Describing images")
+
+    def regions(self, traits: Sequence[str]) -> list[RegionName]:
+        """The region of each of the data's distinct traits."""
+        return _by_trait(self.region, list(traits), "whole")
 
     def comparer(self, trait: str) -> Comparer:
         """How a trait is matched. A matcher that was fitted without traits takes any."""
