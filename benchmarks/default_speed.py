@@ -12,7 +12,7 @@ import torch
 import transformers
 
 import textons
-from textons.features.network import DEFAULT_NETWORK
+from textons.features.network_files import DEFAULT_NETWORK
 
 BATCH = 8
 

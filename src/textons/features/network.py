@@ -1,9 +1,11 @@
 """Features from a frozen, pretrained network."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import cache
+from math import isqrt
 from threading import Lock
 from typing import Any, NamedTuple, Self
 
@@ -16,16 +18,17 @@ from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Int64, NonNegative
 from textons.classifiers.distances import SquaredEuclidean
 from textons.features.base import Extractor
+from textons.features.network_files import DEFAULT_NETWORK, network_folder
 from textons.features.views import Region, around_mask
 from textons.io.picture import ImageSource, Picture
-
-DEFAULT_NETWORK = "facebook/dinov2-small"
 
 _SIDE = 224
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 # A generous guess at the device memory that one picture's activations take.
 _WORKING_BYTES = 2**26
+# Tensors that a checkpoint may lack, since no token depends on them.
+_UNUSED = re.compile(r"pooler\..*|.*mask_token")
 _loading = Lock()
 
 
@@ -42,11 +45,13 @@ class NetworkFeatures(Extractor, tag="network-features"):
 
     `network` is a Hugging Face name or a folder, with safetensors weights. A model file holds
     that name and the weights' SHA-256, not the weights, and refuses to run with any others.
+    `pool_registers` counts register and distillation tokens as patches.
     """
 
     network: str = DEFAULT_NETWORK
     weight: NonNegative = 1.0
     raised_weights: tuple[NonNegative, ...] = ()
+    pool_registers: bool = False
 
     sha256_: str = fitted()
     size_: Count = fitted()
@@ -64,7 +69,7 @@ class NetworkFeatures(Extractor, tag="network-features"):
         return [pooled(self.tokens(picture))[None]]
 
     def tokens(self, picture: Picture) -> Float32:
-        """`(2, tokens, width)` at the two depths, each with the class token first."""
+        """`(2, tokens, width)` at the two depths, each with the class token before the patches."""
         module = self._module("cpu")
         import torch
 
@@ -100,7 +105,12 @@ class NetworkFeatures(Extractor, tag="network-features"):
             raise MissingExtraError(f"{self.network} is not a vision transformer")
         inner = output.hidden_states[3 * (len(output.hidden_states) - 1) // 4]
         inner = torch.nn.functional.layer_norm(inner, inner.shape[-1:])
-        return torch.stack([inner, output.last_hidden_state], 1)
+        tokens = torch.stack([inner, output.last_hidden_state], 1)
+        if self.pool_registers:
+            return tokens
+        # The patches come last and form a square, whatever a network puts before them.
+        patches = isqrt(tokens.shape[2]) ** 2
+        return torch.cat([tokens[:, :, :1], tokens[:, :, -patches:]], 2)
 
     def _module(self, device: str) -> Any:
         module, sha256 = self._load()
@@ -154,13 +164,23 @@ def _load_network(name: str) -> _Network:
     transformers.logging.disable_progress_bar()
     try:
         module, report = transformers.AutoModel.from_pretrained(
-            name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            network_folder(name),
+            local_files_only=True,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
         )
     except Exception as error:  # The hub and each architecture raise errors of their own.
         cause = str(error).partition("\n")[0]
         raise MissingExtraError(f"cannot load the network {name}: {cause}") from error
     if module.main_input_name != "pixel_values":
         raise MissingExtraError(f"{name} is not a vision transformer")
+    # The library would fill what is missing with random numbers.
+    if missing := sorted(key for key in report["missing_keys"] if not _UNUSED.fullmatch(key)):
+        raise MissingExtraError(
+            f"cannot load the network {name}: its weights do not match its configuration, and "
+            f"lack {len(missing)} of the tensors, such as {missing[0]}"
+        )
     digest = hashlib.sha256()
     # Each tensor is hashed alone, since libraries rename and reorder them between releases.
     tensors = module.to(torch.float32).eval().state_dict().items()

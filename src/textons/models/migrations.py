@@ -85,6 +85,7 @@ _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "Combined": lambda fields: _without(fields, "parts"),
     "FisherCue": _cue,
     "LineCue": _cue,
+    "NetworkFeatures": lambda fields: fields | {"pool_registers": True},
     "RegisteredViews": lambda fields: _without(fields, "descriptor", "dictionary"),
     "ScoreFusion": lambda fields: _without(fields, "classifier"),
     "TextonPipeline": _pipeline,

@@ -6,7 +6,8 @@ from textons.descriptors import DenseSIFT, Descriptor, SortedRings, Tone
 from textons.dictionaries import GaussianMixture
 from textons.encoders import FisherVector
 from textons.features import Channel, Combined, Extractor, TextonPipeline
-from textons.features.network import DEFAULT_NETWORK, NetworkFeatures
+from textons.features.network import NetworkFeatures
+from textons.features.network_files import DEFAULT_NETWORK
 from textons.models.presets.method import Method
 
 # Thirds of an octave from 2 down to about 1/6. The classifier takes the first as the native one.
