@@ -113,7 +113,7 @@ def test_the_model_is_sent_once_and_few_tasks_are_in_flight(client, paths, on_cl
     model.ballast, sizes, submit = bytes(10**6), [], client.submit
 
     def spy(function, *arguments, **options):
-        sizes.append(sum(len(each) for each in arguments if isinstance(each, bytes)))
+        sizes.append(len(repr(arguments)))
         return submit(function, *arguments, **options)
 
     monkeypatch.setattr(client, "submit", spy)
@@ -122,7 +122,7 @@ def test_the_model_is_sent_once_and_few_tasks_are_in_flight(client, paths, on_cl
     assert len(sizes) == 1 + 2 * 4
     assert [first.label, *(each.label for each in results)] == list("aaaabbbbcccc") * 3
     assert len(sizes) == 1 + 36
-    assert sizes[0] > 10**6 > 1000 > max(sizes[1:])
+    assert sizes[0] > 10**6 > 5000 > max(sizes[1:])
 
 
 @pytest.mark.parametrize("backend", ["dask", "loky"])
@@ -164,6 +164,16 @@ def test_a_worker_needs_the_same_textons(client, paths, on_cluster, monkeypatch)
     monkeypatch.setattr(cluster, "version", lambda name: "0.0.1")
     with pytest.raises(ClusterError, match=r"has textons .*; install textons 0\.0\.1 on every"):
         textons.TextureClassifier().fit(paths, list("aaaabbbbcccc"))
+
+
+def test_a_worker_needs_the_same_python_and_is_sent_no_bytecode_to_run_first(
+    client, paths, on_cluster, monkeypatch
+):
+    monkeypatch.setattr(cluster, "python_version", lambda: "3.99")
+    monkeypatch.setattr(client, "submit", submit := Mock(wraps=client.submit))
+    with pytest.raises(ClusterError, match=r"worker tcp.* runs Python 3.*with Python 3\.99"):
+        witness().transform(paths)
+    assert {call.args[0].__module__ for call in submit.call_args_list} == {"builtins"}
 
 
 def test_a_killed_worker_changes_nothing(client, paths):

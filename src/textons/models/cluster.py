@@ -5,6 +5,7 @@ checked before it reads them.
 """
 
 import ctypes
+import inspect
 import logging
 import os
 import pickle
@@ -22,13 +23,18 @@ from typing import Any
 import joblib
 
 from textons._core.errors import ClusterError, ImageError, missing_extra
+from textons._core.terminal import escaped
 from textons.io.picture import ImageSource, Masked
+from textons.models import worker_entry
+from textons.models.worker_entry import python_version
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 30
 _FEWEST_TASKS, _LARGEST_TASK = 64, 32
 _TASKS_PER_THREAD = 4
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# A function would travel as bytecode, which crashes another version of Python.
+_ENTRY = "exec(source, globals()) or run(*arguments)"
 
 Task = Callable[[Sequence[ImageSource], range], list[Any]]
 
@@ -83,7 +89,7 @@ def run_on_cluster(client: Any, task: Task, images: Sequence[ImageSource]) -> It
     name, size = f"textons-{secrets.token_hex(8)}", task_size(len(images))
     waiting = deque(range(len(images))[i : i + size] for i in range(0, len(images), size))
     pending: deque[tuple[Any, dict[str, str]]] = deque()
-    entry = _entry_point(version("textons"))
+    source, versions = inspect.getsource(worker_entry), [python_version(), version("textons")]
     with _naming_cluster_errors(client):
         # Unlike scattered data, a task's result can be made again if its workers die.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
@@ -94,32 +100,13 @@ def run_on_cluster(client: Any, task: Task, images: Sequence[ImageSource]) -> It
                 numbers = waiting.popleft()
                 located, typed = _located([images[number] for number in numbers])
                 order = pickle.dumps((located, numbers, {path: _size(path) for path in typed}))
-                pending.append((client.submit(entry, sent, order, key=(name, numbers[0])), typed))
+                scope = {"source": source, "arguments": [sent, order, *versions]}
+                pending.append((client.submit(eval, _ENTRY, scope, key=(name, numbers[0])), typed))
             future, typed = pending.popleft()
             problem, results = _result(client, future)
             if problem:
                 raise ClusterError(problem)
             yield from (_as_typed(result, typed) for result in results)
-
-
-def _entry_point(wanted: str) -> Callable[[bytes, bytes], tuple[str, list[Any]]]:
-    # A nested function is pickled whole, so it also runs where textons is missing.
-    def run(task: bytes, order: bytes) -> tuple[str, list[Any]]:
-        from importlib import metadata
-
-        from distributed import get_worker
-
-        worker = f"the Dask worker {get_worker().address}"
-        advice = f"install textons {wanted} on every worker"
-        try:
-            if (found := metadata.version("textons")) != wanted:
-                return f"{worker} has textons {found}; {advice}", []
-            from textons.models.cluster import work
-        except ImportError as error:
-            return f"{worker} cannot import textons ({error}); {advice}", []
-        return "", work(task, order, worker)
-
-    return run
 
 
 def work(task: bytes, order: bytes, worker: str) -> list[Any]:
@@ -218,5 +205,5 @@ def _as_typed(result: Any, typed: dict[str, str]) -> Any:
         return result
     message = str(result)
     for absolute, given in typed.items():
-        message = message.replace(absolute, given)
+        message = message.replace(escaped(absolute), given)
     return ImageError(message)
