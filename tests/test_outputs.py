@@ -8,7 +8,7 @@ import pytest
 
 from textons._core.errors import OutputError
 from textons.io.output_kinds import OutputKind
-from textons.io.outputs import atomic_write, check_writable, spreadsheet_text
+from textons.io.outputs import atomic_write, check_writable, plain_text, spreadsheet_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 TEXT = OutputKind("text", lambda _: True)
@@ -178,3 +178,8 @@ def test_formulas_are_quoted(value):
 @pytest.mark.parametrize("value", ["", "oak", "a=b", "-5", "-0.25", "01"])
 def test_harmless_text_is_unchanged(value):
     assert spreadsheet_text(value) == value
+
+
+@pytest.mark.parametrize("value", ["=1+1", "'=1+1", "''@", "'tis", "'", "-5", "'-5", "-a", ""])
+def test_a_cell_reads_back_as_its_value(value):
+    assert plain_text(spreadsheet_text(value)) == value

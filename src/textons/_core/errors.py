@@ -1,8 +1,13 @@
 """Errors whose message tells the user the cause. The command prints them without a traceback."""
 
+from textons._core.terminal import escaped
+
 
 class TextonsError(Exception):
     """Base of every error that textons raises on purpose."""
+
+    def __str__(self) -> str:
+        return escaped(super().__str__())
 
 
 class ImageError(TextonsError, ValueError):

@@ -14,6 +14,7 @@ from typing import Any
 import click
 
 from textons._core.errors import ParameterError, TextonsError
+from textons.cli.streams import escaping_streams
 
 # Each is defined in the module of the same name.
 _NAMES = (
@@ -67,7 +68,7 @@ class _Commands(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             # Names and labels come out as they are, whatever the locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-        with _plain_messages():
+        with escaping_streams(), _plain_messages():
             try:
                 return super().invoke(context)
             except ParameterError as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from textons.cli.quoting import command_line
+from textons.cli.streams import echo_bold
 
 
 @click.command()
@@ -34,7 +35,7 @@ def demo(context: click.Context, out: Path) -> None:
         ["evaluate", train, "--test", test, *compared, "--report", report],
     )
     for step in steps:
-        click.secho(f"\n$ {command_line(step)}", bold=True)
+        echo_bold(f"\n$ {command_line(step)}")
         if status := context.find_root().command.main(step, "textons", standalone_mode=False):
             context.exit(status)
     click.echo(f"\nOpen {Path(report).absolute().as_uri()} to see the results.")

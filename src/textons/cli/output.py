@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from textons._core.errors import OutputError
+from textons.cli.streams import data_stream
 
 if TYPE_CHECKING:
     from textons.io.journal import Resume
@@ -40,7 +41,7 @@ def check_output(path: str | None, kind: "OutputKind", inputs: Iterable[str | No
 @contextmanager
 def standard_output() -> Iterator[TextIO]:
     """Standard output, flushed at the end."""
-    yield sys.stdout
+    yield data_stream()
     # If the reader has gone, this ends the command quietly. At exit it would print an error.
     sys.stdout.flush()
 

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from textons._core.errors import DataError
+from textons.io.outputs import plain_text
 
 MAX_MANIFEST_BYTES = 64 * 2**20
 MANIFEST_SUFFIXES = frozenset({".csv", ".tsv"})
@@ -75,11 +76,11 @@ def read_manifest(path: Path) -> Manifest:
     lines: list[int] = []
     line = title_lines
     try:
-        names = [column_key(cell) for cell in next(reader)]
+        names = [column_key(plain_text(cell)) for cell in next(reader)]
         line += reader.line_num
         for row in reader:
             line = title_lines + reader.line_num
-            cells = [cell.strip() for cell in row]
+            cells = [plain_text(cell.strip()) for cell in row]
             if any(cells[len(names) :]):
                 raise DataError(
                     f"{path}, line {line}: more cells than the header's {len(names)}; "

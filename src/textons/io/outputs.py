@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from textons._core.errors import OutputError, TextonsError
+from textons._core.terminal import escaped
 from textons._core.types import PathLike
 from textons.io.output_kinds import OutputKind
 from textons.io.partial_files import clear_abandoned, partial_folder
@@ -98,8 +99,15 @@ def scratch_file(content: bytes = b"") -> Iterator[Path]:
 
 def spreadsheet_text(value: str) -> str:
     """`value` as a CSV cell that a spreadsheet shows as text and never runs as a formula."""
-    is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(value) else value
+    # A value that looks quoted already is quoted again, so that `plain_text` can tell the two.
+    bare = value.lstrip("'")
+    is_formula = bare.startswith(("\t", "\r")) or bare.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula and not _NEGATIVE_NUMBER.fullmatch(bare) else value
+
+
+def plain_text(cell: str) -> str:
+    """The value that `spreadsheet_text` made a cell from."""
+    return cell[1:] if cell.startswith("'") and spreadsheet_text(cell[1:]) == cell else cell
 
 
 def csv_cell(value: str) -> str:
@@ -165,7 +173,11 @@ def _copied_into(stream: Path) -> Iterator[Path]:
         temporary.touch()
         yield temporary
         with temporary.open("rb") as written, _open_stream(stream) as destination:
-            shutil.copyfileobj(written, destination)
+            if destination.isatty():
+                text = written.read().decode(errors="surrogateescape")
+                destination.write(escaped(text).encode(errors="surrogateescape"))
+            else:
+                shutil.copyfileobj(written, destination)
 
 
 def _open_stream(stream: Path) -> BinaryIO:

@@ -12,7 +12,7 @@ from textons._core.stage import conform
 from textons._core.types import PathLike
 from textons.io.datasets import Dataset, find_images
 from textons.io.output_kinds import NEW_FILE
-from textons.io.outputs import atomic_write
+from textons.io.outputs import atomic_write, spreadsheet_text
 from textons.tasks.biometrics.regions import RegionName, cut_region
 
 
@@ -61,5 +61,6 @@ def save_crops(
             atomic_write(root / "manifest.csv", NEW_FILE) as temporary,
             temporary.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
         ):
-            csv.writer(file).writerows([["path", *columns], *rows])
+            for row in [("path", *columns), *rows]:
+                csv.writer(file).writerow(spreadsheet_text(str(cell)) for cell in row)
     return [result for result in results if isinstance(result, ImageError)]
