@@ -111,6 +111,7 @@ def encode_labels(y: ArrayLike, count: int) -> tuple[NDArray[Any], Int64]:
     labels = np.asarray(y)
     if labels.shape != (count,):
         raise DataError(f"{count} images need as many labels, not an array of {labels.shape}")
+    require_labels(y)
     # Few images a class are normal here, though scikit-learn would warn of a regression target.
     if labels.dtype.kind not in "Uiub":
         check_classification_targets(labels[:20])
@@ -118,6 +119,16 @@ def encode_labels(y: ArrayLike, count: int) -> tuple[NDArray[Any], Int64]:
     if len(classes) < 2:
         raise DataError(f"only one class was found ({classes[0]}): add images of at least one more")
     return classes, codes
+
+
+def require_labels(y: ArrayLike) -> None:
+    """Raise `DataError` if a label is None, NaN, pandas' NA or NaT, or blank text."""
+    for index, label in enumerate(np.asarray(y, object).ravel()):
+        # Missing values are not equal to themselves.
+        if label is None or str(label == label) != "True" or not str(label).strip():
+            raise DataError(
+                f"the label of image {index} is empty ({label!r}); fill it in or leave it out"
+            )
 
 
 def encode_groups(groups: ArrayLike | None, count: int) -> Int64:

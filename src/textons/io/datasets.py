@@ -1,5 +1,6 @@
-"""Lists of images with their labels, masks and groups. Nothing here opens an image."""
+"""Lists of images with their labels, masks and groups."""
 
+import logging
 import os
 import re
 import unicodedata
@@ -15,9 +16,11 @@ from textons._core.types import PathLike
 from textons.io.folders import list_images, list_subfolders
 from textons.io.formats import IMAGE_SUFFIXES
 from textons.io.manifests import MANIFEST_SUFFIXES, Manifest, column_key, find_column, read_manifest
+from textons.io.mask_files import masks_among
 from textons.io.mask_folder import MaskFolder
 from textons.io.messages import listing
 from textons.io.picture import ImageSource, Masked
+from textons.io.split_folders import SplitFolders, find_split
 
 _FOLDER_LABELS = ("label", "subject")
 
@@ -36,6 +39,8 @@ class Dataset:
         A manifest's text, by lower-case column name.
     groups
         Each image's specimen or person, if they were asked for.
+    test
+        The images of `test/`, if these are those of the `train/` beside it.
     """
 
     paths: list[str]
@@ -43,6 +48,7 @@ class Dataset:
     masks: list[str | None]
     columns: dict[str, list[str]] = field(default_factory=dict)
     groups: list[str] | None = None
+    test: "Dataset | None" = None
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -82,6 +88,8 @@ def load_dataset(
 ) -> Dataset:
     """List the labelled images of a folder with one subfolder per class, or of a CSV manifest.
 
+    Of a folder that holds `train/` and `test/`, it lists the former, with the latter as its `test`.
+
     Parameters
     ----------
     label
@@ -107,7 +115,10 @@ def load_dataset(
                     f"{path} is a folder, so it has no column {group_by!r} to group by; "
                     "use a manifest, or a group pattern that finds the group in each path"
                 )
-            data = _from_class_folders(path, column_key(label), kind, mask_folder)
+            if split := find_split(path, mask_folder.root if mask_folder else None):
+                data = _from_split(split, column_key(label), kind, mask_folder)
+            else:
+                data = _from_class_folders(path, column_key(label), kind, mask_folder)
         elif path.exists() and path.suffix.lower() not in IMAGE_SUFFIXES:
             manifest = read_manifest(path)
             data = replace(
@@ -123,9 +134,7 @@ def load_dataset(
         if mask_folder is not None:
             _require_masks(data)
     _warn_of_similar_labels(data.labels)
-    if group_pattern is not None:
-        data = replace(data, groups=_match_groups(data.columns["path"], group_pattern))
-    return data
+    return data if group_pattern is None else _grouped(data, group_pattern)
 
 
 def find_images(
@@ -164,7 +173,7 @@ def _naming_system_errors() -> Iterator[None]:
 def _from_source(source: PathLike, masks: MaskFolder | None) -> Dataset:
     path, typed = Path(source), os.fspath(source)
     if typed and path.is_dir():
-        return _from_folder(path, _require_images(path, masks), masks)
+        return _from_folder(path, _photos(path, _require_images(path, masks), masks), masks)
     if path.suffix.lower() in MANIFEST_SUFFIXES:
         return _from_manifest(read_manifest(path), masks)
     return Dataset([typed], [""], [masks.find(path) if masks else None], {"path": [typed]})
@@ -190,19 +199,33 @@ def _from_folder(root: Path, images: list[Path], masks: MaskFolder | None) -> Da
     )
 
 
-def _from_class_folders(root: Path, label: str, kind: str, masks: MaskFolder | None) -> Dataset:
+def _from_split(split: SplitFolders, label: str, kind: str, masks: MaskFolder | None) -> Dataset:
+    data = _from_class_folders(split.train, label, kind, masks)
+    if split.test is not None:
+        test = _from_class_folders(split.test, label, kind, masks, may_be_empty=True)
+        data = replace(data, test=test if len(test) else None)
+    notes = [f"{split.test} is kept for testing"] * (split.test is not None)
+    notes += [f"left out: {', '.join(split.unused)}"] * bool(split.unused)
+    logging.getLogger(__name__).info("Using the images of %s; %s", split.train, "; ".join(notes))
+    return data
+
+
+def _from_class_folders(
+    root: Path, label: str, kind: str, masks: MaskFolder | None, may_be_empty: bool = False
+) -> Dataset:
     if label not in _FOLDER_LABELS:
         raise DataError(
             f"{root} is a folder, so it has no column {label!r}: its subfolders are the labels. "
             "To label by a column, give a CSV manifest"
         )
-    found = _require_images(root, masks)
+    listed = (_list_images if may_be_empty else _require_images)(root, masks)
+    found = _photos(root, listed, masks)
     images = [image for image in found if len(image.parts) > 1]
-    if not images:
+    if not images and not may_be_empty:
         raise DataError(f"{root} has no subfolders with images; make one subfolder per {kind}")
-    filled = {image.parts[0] for image in images}
+    filled = {image.parts[0] for image in listed}
     classes = list_subfolders(root, skip=masks.root if masks else None)
-    if empty := [name for name in classes if name not in filled]:
+    if not may_be_empty and (empty := [name for name in classes if name not in filled]):
         raise DataError(
             f"these {kind} folders in {root} have no images; add some or remove the folder:"
             + listing(empty)
@@ -226,8 +249,26 @@ def _folder_label(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def _photos(root: Path, images: list[Path], masks: MaskFolder | None) -> list[Path]:
+    """The images, without the masks that lie among them."""
+    found = masks_among(root, images)
+    if found and (
+        masks is None or masks.root.resolve() not in (real := root.resolve(), real.parent)
+    ):
+        warnings.warn(
+            f"left out {len(found)} mask{'s' * (len(found) > 1)} among the images of {root}, such "
+            f"as {next(iter(found))}; to apply them, give --masks {root}",
+            stacklevel=4,
+        )
+    return [image for image in images if image not in found]
+
+
+def _list_images(root: Path, masks: MaskFolder | None) -> list[Path]:
+    return list_images(root, skip=masks.root if masks else None)
+
+
 def _require_images(root: Path, masks: MaskFolder | None) -> list[Path]:
-    images = list_images(root, skip=masks.root if masks else None)
+    images = _list_images(root, masks)
     if not images:
         raise DataError(f"there are no images in {root} or its subfolders")
     return images
@@ -252,6 +293,11 @@ def _warn_of_similar_labels(labels: list[str]) -> None:
             f"these labels differ only in case and count as separate classes:{listing(similar)}",
             stacklevel=3,
         )
+
+
+def _grouped(data: Dataset, pattern: str) -> Dataset:
+    test = None if data.test is None else _grouped(data.test, pattern)
+    return replace(data, groups=_match_groups(data.columns["path"], pattern), test=test)
 
 
 def _match_groups(paths: list[str], pattern: str) -> list[str]:

@@ -2,16 +2,21 @@
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 from textons._core.errors import DataError
 from textons.io.folders import list_images
+from textons.io.mask_files import masks_among
 
 _MASK_ENDING = re.compile("[-_. ]mask$", re.IGNORECASE)
 
 
 class MaskFolder:
-    """The masks under `root`. `oak/1.jpg` pairs with `root/oak/1.png`, or else `1_mask.png`."""
+    """The masks under `root`. `oak/1.jpg` pairs with `root/oak/1.png`, or else `1_mask.png`.
+
+    `root` may hold the images too, each with its mask beside it.
+    """
 
     def __init__(self, root: Path) -> None:
         if not root.is_dir():
@@ -19,7 +24,8 @@ class MaskFolder:
         self.root = root
         self._masks: dict[tuple[str, ...], list[Path]] = defaultdict(list)
         self._owners: dict[Path, Path] = {}
-        for mask in list_images(root):
+        self._files = list_images(root)
+        for mask in self._files:
             self._masks[_key(mask)].append(root / mask)
         exact = dict(self._masks)
         for (*folders, stem), masks in exact.items():
@@ -34,12 +40,24 @@ class MaskFolder:
         `relative` is the image's place in a folder that was searched, all of which must match.
         An image named on its own has none, and takes the mask that shares most of its path.
         """
+        if image.absolute().is_relative_to(self.root.absolute()) and (
+            beside := self._beside.get(image.absolute())
+        ):
+            return str(self._claim(image, beside))
         parts = _key(image.absolute())
         lengths = range(len(relative.parts), len(parts)) if relative else range(len(parts), 0, -1)
         for length in lengths:
             if candidates := self._masks.get(parts[-length:]):
                 return str(self._claim(image, candidates))
         return str(self.root / (relative or Path(image.name)).parent / f"{image.stem}.png")
+
+    @cached_property
+    def _beside(self) -> dict[Path, list[Path]]:
+        """The masks of the photos that are in this folder themselves."""
+        found = defaultdict(list)
+        for mask, photo in masks_among(self.root, self._files).items():
+            found[(self.root / photo).absolute()].append(self.root / mask)
+        return found
 
     def _claim(self, image: Path, candidates: list[Path]) -> Path:
         if len(candidates) > 1:

@@ -5,18 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from textons._core.errors import DataError
 from textons.io.datasets import Dataset
+from textons.io.manifests import column_key
 from textons.io.picture import ImageSource, Masked, check_images
 
 
 def image_list(X: Any) -> list[ImageSource]:
-    """The images of a list, a `Dataset`, or a data frame with a `path` and any `mask` column."""
+    """The images of a list, a `Dataset`, or a data frame with a `path` and any `mask` column.
+
+    As in a manifest, column names may be in any case.
+    """
     if isinstance(X, Dataset):
         return check_images(X.images)
-    if "path" not in (columns := list(getattr(X, "columns", ()))):
+    paths, masks = (_column(X, name) for name in ("path", "mask"))
+    if paths is None:
         return check_images(X)
-    masks = X["mask"] if "mask" in columns else [None] * len(X)
-    pairs: Any = zip(check_images(X["path"]), masks, strict=True)
+    pairs: Any = zip(check_images(paths), [None] * len(X) if masks is None else masks, strict=True)
     return [Masked(path, mask) if _is_filled(mask) else path for path, mask in pairs]
 
 
@@ -25,5 +30,14 @@ def own_labels(X: Any) -> list[str] | None:
     return X.labels if isinstance(X, Dataset) and all(X.labels) else None
 
 
+def _column(X: Any, name: str) -> Any:
+    found = [each for each in getattr(X, "columns", ()) if column_key(str(each)) == name]
+    if len(found) > 1:
+        raise DataError(f"the data frame has two columns named {name!r}; rename one")
+    return X[found[0]] if found else None
+
+
 def _is_filled(cell: object) -> bool:
-    return bool(cell) if isinstance(cell, str) else isinstance(cell, os.PathLike | np.ndarray)
+    return (
+        bool(cell.strip()) if isinstance(cell, str) else isinstance(cell, os.PathLike | np.ndarray)
+    )

@@ -1,5 +1,6 @@
 """Comparing methods on the same leak-proof splits."""
 
+import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -67,6 +68,7 @@ def evaluate(
         How often each of those sizes is drawn at random.
     test
         A separate test set. Its images that share a picture or group with `data` are left out.
+        By default it is the `test/` folder beside `data`'s `train/`, if there is one.
     seed
         Fixes the splits and the models.
     lookalikes
@@ -76,6 +78,8 @@ def evaluate(
     """
     if sum(option is not None for option in (folds, train_per_class, test)) > 1:
         raise ParameterError("choose one of folds, training images per class and a test set")
+    if folds is None and train_per_class is None:
+        test = _test_set(data, test)
     folds = conform("folds", folds, Annotated[int, Meta(ge=2)] | None)
     sizes = None if train_per_class is None else _sizes(train_per_class)
     repeats, seed = conform("repeats", repeats, Count), conform("seed", seed, Seed)
@@ -133,6 +137,15 @@ def evaluate(
         near_duplicates=near,
         left_out=left_out,
     )
+
+
+def _test_set(data: Dataset, test: Dataset | None) -> Dataset | None:
+    """The `test/` of a divided folder, which stands for the whole where that is given as `test`."""
+    own: Dataset | None = getattr(data if test is None else test, "test", None)
+    if own is not None:
+        folder = own.paths[0][: -len(own.columns["path"][0]) - 1]
+        logging.getLogger(__name__).info("Testing on the %d images of %s", len(own), folder)
+    return own or test
 
 
 def _sizes(train_per_class: int | Sequence[int]) -> list[int]:
