@@ -57,8 +57,10 @@ def features(
     found = find_images(images, masks=masks)
     check_output(output, FEATURES, [model, *images, *found.paths, *found.masks])
     job = "features", stamp(model), method, sorted(settings.items()), seed
+    value_range = None
     if model is not None:
-        extractor = load_model(model).extractor_
+        trained = load_model(model)
+        extractor, value_range = trained.extractor_, trained.value_range_
     else:
         extractor = make_recipe(str(method), settings=settings).extractor
         if extractor.learns:
@@ -71,7 +73,7 @@ def features(
         extractor.fit(found.images, np.zeros(len(found), np.int64), seed)
     with resumable(*job) as resume:
         rows, columns, by_region, errors = export_features(
-            extractor, found, output, regions=regions, resume=resume
+            extractor, found, output, regions=regions, resume=resume, value_range=value_range
         )
     click.echo(
         f"Saved {output}: {rows} row{'s' * (rows != 1)} of {columns} features"

@@ -56,6 +56,15 @@ def decode(source: PathLike | NDArray[Any]) -> Raster:
         return _decode_content(file.read(), name)
 
 
+def is_eight_bit_file(path: PathLike) -> bool:
+    """Whether a file's first bytes show that its samples have at most 8 bits."""
+    with suppress(ImageError), opened(path) as (file, name):
+        if name == "Png":
+            return file.read(_PNG_DEPTH_AT + 1)[_PNG_DEPTH_AT] <= 8
+        return name in ("Jpeg", "Bmp", "WebP", "Gif", "Sun", "Avif")
+    return False
+
+
 @contextmanager
 def opened(path: PathLike) -> Iterator[tuple[BufferedReader, str]]:
     """A file and the name of its format. Whatever goes wrong inside becomes an `ImageError`."""

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from textons._core.errors import DataError, ImageError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, PathLike
-from textons.io.decoders import decode
+from textons.io.decoders import decode, is_eight_bit_file
 from textons.io.masks import MaskRule, counted_pixels, fill_outside, transparency_cut
 from textons.io.messages import UNNAMED_IMAGE, naming_image, raise_refusals
-from textons.io.raster import Raster, require_same_size
+from textons.io.raster import Raster, Storage, require_same_size
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -40,12 +40,14 @@ class Picture:
     """Finite, C-ordered float32 pixels, `(rows, columns)` or RGB `(rows, columns, 3)`.
 
     Black is 0 and the file's white is 1. With a mask, the pixels outside it have been filled from
-    those inside, and a method pools only what is centred inside.
+    those inside, and a method pools only what is centred inside. `storage` is None for a
+    picture that was made from another.
     """
 
     pixels: Float32
     mask: Bools | None = None
     name: str = UNNAMED_IMAGE
+    storage: Storage | None = None
 
     @classmethod
     def of(cls, raster: Raster, inside: Bools | None, name: str) -> "Picture":
@@ -53,7 +55,7 @@ class Picture:
         if inside is not None:
             # Filling first keeps the outside from deciding the scale, or between grey and colour.
             raster = replace(raster, samples=fill_outside(raster.samples, inside))
-        return cls(raster.scaled(), inside, name)
+        return cls(raster.scaled(), inside, name, raster.storage)
 
     @cached_property
     def grey(self) -> Float32:
@@ -104,6 +106,14 @@ def open_picture(source: ImageSource) -> Picture:
             where = "" if mask is None else " inside the mask"
             raise ImageError(f"every pixel{where} is {MISSING}")
         return Picture.of(raster, inside, name)
+
+
+def has_eight_bits(source: ImageSource) -> bool:
+    """Whether an image is known to have at most 8 bits a channel, without decoding it."""
+    image = source.image if isinstance(source, Masked) else source
+    if isinstance(image, np.ndarray):
+        return bool(image.dtype == np.uint8)
+    return not isinstance(image, Picture) and is_eight_bit_file(image)
 
 
 def check_images(images: Any) -> list[ImageSource]:

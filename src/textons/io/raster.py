@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -26,6 +26,13 @@ _ORIENTATIONS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+
+class Storage(NamedTuple):
+    """Whether pixels were stored as floats, and the stored value that they were divided by."""
+
+    is_float: bool
+    white: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +81,13 @@ class Raster:
         return self.samples if self.indices is None else self.indices
 
     @property
+    def storage(self) -> Storage:
+        """How `scaled` treats the samples."""
+        if self.samples.dtype.kind == "f":
+            return Storage(True, 1)
+        return Storage(False, self.full_scale or implied_full_scale(self.samples))
+
+    @property
     def is_blurred(self) -> bool:
         """Whether it is a mask or label image whose edges compression has smeared."""
         return has_ripples(self.samples) if self.lossy is None else self.lossy
@@ -100,7 +114,7 @@ class Raster:
         if samples.dtype.kind == "f":
             _check_magnitude(samples)
             return np.array(samples, np.float32, order="C")
-        full_scale = np.float32(self.full_scale or implied_full_scale(samples))
+        full_scale = np.float32(self.storage.white)
         if self.inverted:
             samples = np.subtract(full_scale, samples, dtype=np.float32)
         # Division rounds v / 255 and 257 v / 65535 alike; multiplying by a reciprocal does not.

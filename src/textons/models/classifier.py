@@ -30,6 +30,7 @@ from textons.models.settings import full_settings
 from textons.models.storage import load_stage, save_stage
 from textons.models.telling_textons import TellingTextons
 from textons.models.training import training_features
+from textons.models.value_range import ValueRange, in_range, learn_range
 
 Result = TypeVar("Result")
 
@@ -81,6 +82,7 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
     #: Every setting that it was trained with, as `--set` takes them.
     settings_: dict[str, str] = fitted()
     extractor_: Extractor = fitted()
+    value_range_: ValueRange | None = fitted()
     classifier_: Classifier = fitted()
     calibration_: Calibration = fitted()
     familiarity_: Familiarity = fitted()
@@ -111,7 +113,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
             if extractor.learns:
                 check_readable(images, extractor.minimum_side)
             try:
-                features = training_features(extractor.fit(images, codes, self.seed), images)
+                value_range = learn_range(extractor.fit(images, codes, self.seed), images)
+                features = training_features(extractor, images)
             except ImageError:
                 # This names every image that cannot be used, not just the first.
                 check_readable(images, extractor.minimum_side)
@@ -124,6 +127,7 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
                 TellingTextons().fit(extractor, images, codes) if self.patches else None
             )
         self.extractor_, self.classifier_ = extractor, classifier
+        self.value_range_ = value_range
         self.settings_ = full_settings(self.method, classifier, self.settings or {})
         self.class_sizes_ = np.bincount(codes)
         return self
@@ -196,7 +200,8 @@ def _classify(
     model: TextureClassifier, judge: _Judge[Result], images: Sequence[ImageSource], _: range
 ) -> list[Result | ImageError]:
     """Judge a batch's usable images in one call."""
-    found = list(features_of([model.extractor_], images))
+    sources = in_range(model.value_range_, model.extractor_, images)
+    found = list(features_of([model.extractor_], sources))
     usable = [each[0] for each in found if not isinstance(each, ImageError)]
     judged = iter(
         judge(model, FeatureSet.stack(model.classifier_.blocks_, usable)) if usable else ()

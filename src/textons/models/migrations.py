@@ -61,6 +61,7 @@ def _classifier(fields: Fields) -> Fields:
     settings |= (fields.get("settings") or {"map": {}})["map"]
     return fields | {
         "patches": True,
+        "value_range_": None,
         "settings_": {"map": {key: setting_text(value) for key, value in settings.items()}},
     }
 
@@ -91,6 +92,7 @@ _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "TextonPipeline": _pipeline,
     "TextureClassifier": _classifier,
     "TextureCue": _cue,
+    "TextureFeatures": lambda fields: fields | {"value_range_": None},
 }
 _FORMAT_1_TAGS = {
     "AtRegions": "at-regions",

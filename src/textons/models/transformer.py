@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from textons._core.errors import DataError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
-from textons._core.types import Float32, PathLike, Seed
+from textons._core.types import Float32, Int64, PathLike, Seed
+from textons.classifiers.base import require_labels
 from textons.features import Extractor
 from textons.io.picture import check_readable
 from textons.models.classifier import TextureClassifier
@@ -19,14 +20,18 @@ from textons.models.extraction import check_resources, extract, succeeded, vecto
 from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 from textons.models.storage import save_stage
+from textons.models.value_range import ValueRange, in_range, learn_range
+
+# Up to this many, each image may well be a class of its own.
+_FEW_IMAGES = 20
 
 
 class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type: ignore[misc]
     """A scikit-learn transformer from images to one row each: views averaged, blocks joined.
 
-    Its parameters and `X` are those of `TextureClassifier`. Fitted without labels, a method that
-    learns textons for each class treats the images as one class. After
-    `set_output(transform="pandas")` it returns a data frame with named columns.
+    Its parameters and `X` are those of `TextureClassifier`. Fitted without labels, or to the
+    targets of a regression, a method that learns textons for each class treats the images as one
+    class. After `set_output(transform="pandas")` it returns a data frame with named columns.
     """
 
     method: str | Extractor = "auto"
@@ -37,41 +42,41 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
     device: str | None = unstored(None)
 
     extractor_: Extractor = fitted()
+    value_range_: ValueRange | None = fitted()
 
     @classmethod
     def from_model(cls, model: TextureClassifier) -> Self:
         """The features of a trained model, ready to `transform`."""
         check_is_fitted(model)
         features = cls(**{name: getattr(model, name) for name in cls().get_params()})
-        features.extractor_ = model.extractor_
+        features.extractor_, features.value_range_ = model.extractor_, model.value_range_
         return features
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
         """Learn what the method needs, if anything."""
         self.check_parameters()
         images = image_list(X)
-        y = own_labels(X) if y is None else y
-        labels = np.zeros(len(images)) if y is None else np.asarray(y)
-        if labels.shape != (len(images),):
-            raise DataError(f"{len(images)} images need as many labels")
+        codes = _class_codes(own_labels(X) if y is None else y, len(images))
         extractor = make_recipe(self.method, settings=self.settings).extractor
         with running(self.n_jobs, self.progress, self.device):
             check_resources(images)
             if extractor.learns:
                 check_readable(images, extractor.minimum_side)
-            codes = np.unique(labels, return_inverse=True)[1]
-            self.extractor_ = extractor.fit(images, codes, self.seed)
+            self.value_range_ = learn_range(extractor.fit(images, codes, self.seed), images)
+        self.extractor_ = extractor
         return self
 
     def transform(self, X: Any) -> Float32:
         """`(images, features)`. Raises `ImageError` for the first image that cannot be used."""
         check_is_fitted(self)
-        images, extractor = image_list(X), self.extractor_
+        images, extractor, known = image_list(X), self.extractor_, self.value_range_
         with running(self.n_jobs, self.progress, self.device):
-            rows = succeeded(
-                extract(lambda few, _: vectors_of(extractor, few), images, "Describing images")
+            rows = extract(
+                lambda few, _: vectors_of(extractor, in_range(known, extractor, few)),
+                images,
+                "Describing images",
             )
-            return np.array(list(rows))
+            return np.array(list(succeeded(rows)))
 
     def save(self, path: PathLike) -> None:
         """Write what was learned to one file, which `textons.load` reads."""
@@ -87,3 +92,22 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.string = False, True
         return tags
+
+
+def _class_codes(y: ArrayLike | None, count: int) -> Int64:
+    """Each image's class number, or zeros if the targets are no classes."""
+    no_classes = np.zeros(count, np.int64)
+    if y is None:
+        return no_classes
+    if np.shape(y)[:1] != (count,):
+        raise DataError(f"{count} images need as many labels")
+    if np.shape(y)[1:] not in ((), (1,)):
+        return no_classes
+    labels = np.array(np.ravel(y).tolist())
+    if labels.dtype.kind == "f" and (labels % 1 > 0).any():
+        return no_classes
+    require_labels(y)
+    classes, codes = np.unique(labels, return_inverse=True)
+    # Whole numbers that seldom recur are counts or measurements.
+    is_measured = labels.dtype.kind in "fiu" and count > _FEW_IMAGES and len(classes) > count / 2
+    return no_classes if is_measured else codes

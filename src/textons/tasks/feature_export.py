@@ -23,6 +23,7 @@ from textons.io.outputs import atomic_write, check_replaceable, csv_cell
 from textons.io.picture import ImageSource, Masked, open_picture
 from textons.io.regions import Regions, holds_regions
 from textons.models.extraction import Source, batches_of, extract, vectors_of
+from textons.models.value_range import ValueRange, in_range, require_range
 
 #: An image's encoded values or error for each region, or under None for the whole.
 _Parts: TypeAlias = dict[int | None, bytes | ImageError]
@@ -51,12 +52,14 @@ def export_features(
     *,
     regions: bool | None = None,
     resume: Resume | None = None,
+    value_range: ValueRange | None = None,
 ) -> Exported:
     """Write a row for each image under a fitted extractor: NPZ if `output` ends so, or else CSV.
 
     With `regions`, masks are label images and each region gets a row. By default that is so if
     any mask looks like one. An image or region that fails gets its error, and the rest go on.
     `resume` identifies the extractor, and lets an interrupted export go on where it stopped.
+    `value_range` is that of the images which it was fitted on.
     """
     if regions and None in images.masks:
         raise DataError(
@@ -71,7 +74,7 @@ def export_features(
     errors: list[str] = []
 
     def compute(chosen: Sequence[int]) -> Results:
-        job = partial(_by_region if by_region else _by_image, extractor, encode)
+        job = partial(_by_region if by_region else _by_image, extractor, value_range, encode)
         return map(_packed, extract(job, [sources[i] for i in chosen], "Describing images"))
 
     def rows(results: Results) -> Iterator[_Row]:
@@ -101,26 +104,29 @@ def _encoded(
 
 def _by_image(
     extractor: Extractor,
+    known: ValueRange | None,
     encode: Callable[[Float32], bytes],
     images: Sequence[ImageSource],
     _: range,
 ) -> list[_Parts | ImageError]:
-    found = _encoded(extractor, encode, images)
+    found = _encoded(extractor, encode, in_range(known, extractor, images))
     return [each if isinstance(each, ImageError) else {None: each} for each in found]
 
 
 def _by_region(
     extractor: Extractor,
+    known: ValueRange | None,
     encode: Callable[[Float32], bytes],
     images: Sequence[ImageSource],
     _: range,
 ) -> Iterator[_Parts | ImageError]:
     for image in images:
         if not isinstance(image, Masked) or isinstance(image.mask, np.ndarray):
-            yield from _by_image(extractor, encode, [image], _)
+            yield from _by_image(extractor, known, encode, [image], _)
             continue
         try:
-            regions = Regions(open_picture(image.image), image.mask)
+            whole = require_range(known, extractor, open_picture(image.image))
+            regions = Regions(whole, image.mask)
         except ImageError as error:
             yield error
             continue

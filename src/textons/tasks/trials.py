@@ -25,6 +25,7 @@ from textons.models.training import (
     shared_features,
     training_views,
 )
+from textons.models.value_range import learn_range
 from textons.tasks.feature_file import FeatureFile, spare_bytes
 from textons.tasks.splits import Split
 
@@ -74,6 +75,8 @@ def run_trials(recipe: Recipe, experiment: Experiment, splits: Sequence[Split]) 
         return _Trial(split, recipe.extractor.fresh().fit(images, codes, experiment.seed))
 
     first = fitted(splits[0])
+    # Only for its error: ranges that differ by class would pass for accuracy.
+    learn_range(first.extractor, experiment.images)
     if recipe.extractor.learns:
         example = first.extractor.extract(open_picture(experiment.images[first.split.train[0]]))
         rounds = _rounds(chain([first], map(fitted, splits[1:])), example)

@@ -3,14 +3,12 @@
 import csv
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from textons._core.errors import ImageError, OutputError
 from textons._core.parallel import spread
 from textons._core.stage import conform
 from textons._core.types import PathLike
 from textons.io.datasets import Dataset, find_images
+from textons.io.display import deep_png
 from textons.io.output_kinds import NEW_FILE
 from textons.io.outputs import atomic_write, spreadsheet_text
 from textons.tasks.biometrics.regions import RegionName, cut_region
@@ -43,14 +41,13 @@ def save_crops(
 
     def save(row: int) -> str | ImageError:
         try:
-            pixels = cut_region(images[row], region).pixels
+            crop = cut_region(images[row], region)
         except ImageError as error:
             # Without its traceback, which would keep the pixels alive.
             return ImageError(str(error))
         name = f"{row + 1:05}-{Path(found.paths[row]).stem}.png"
-        levels = np.rint(pixels.clip(0, 1) * 65535).astype(np.uint16)
         with atomic_write(root / name, NEW_FILE) as temporary:
-            temporary.write_bytes(cv2.imencode(".png", levels)[1].tobytes())
+            temporary.write_bytes(deep_png(crop.pixels, crop.mask))
         return name
 
     results = spread(save, range(len(images)), "Cropping")

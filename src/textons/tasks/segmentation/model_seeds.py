@@ -1,5 +1,6 @@
 """Seeds from a trained model, which classifies overlapping windows of the whole image."""
 
+from dataclasses import replace
 from itertools import product
 
 import cv2
@@ -11,8 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.types import Int64, Window
+from textons.io.disk_array import squares
 from textons.io.windows import Scene
 from textons.models.classifier import TextureClassifier
+from textons.models.value_range import require_range
 
 _SIDES = (48, 64, 96, 128, 192)
 # Each side is tried on a grid of this many windows each way.
@@ -20,6 +23,7 @@ _TRIALS = 5
 # Small windows find small regions, which is worth this much of the model's confidence.
 _SLACK = 0.03
 _MANY_WINDOWS = 1000
+_SURVEY_SIDE = 512
 
 
 class ModelSeeds:
@@ -38,6 +42,7 @@ class ModelSeeds:
                 f"{scene.name}: this model needs an image and a window of at least "
                 f"{smallest}x{smallest} pixels"
             )
+        self._require_range()
         self.side = min(side or self._chosen_side(smallest), *scene.shape)
         tops, lefts = (self._starts(length) for length in scene.shape)
         grid = self._classes(tops, lefts)
@@ -55,6 +60,13 @@ class ModelSeeds:
 
     def read(self, window: Window) -> NDArray[np.int16]:
         return self._grid[self._owners[0][window[0]]][:, self._owners[1][window[1]]]
+
+    def _require_range(self) -> None:
+        """Judge the image's range by its brightest part, since any one window may be dark."""
+        windows = squares(self._scene.shape, _SURVEY_SIDE)
+        parts = map(self._scene.read, windows[:: len(windows) // _TRIALS**2 + 1])
+        brightest = max(parts, key=lambda part: float(part.pixels.max()))
+        require_range(self._model.value_range_, self._model.extractor_, brightest)
 
     def _classes(self, tops: Int64, lefts: Int64) -> Int64:
         """Each window's class from 1, or 0.
@@ -117,7 +129,7 @@ class ModelSeeds:
                 if not centre or picture.mask.mean() < 0.5:
                     return 0, 0.0
             try:
-                (chances,) = self._model.predict_proba([picture])
+                (chances,) = self._model.predict_proba([replace(picture, storage=None)])
             except ImageError:
                 if picture.mask is None:
                     raise
