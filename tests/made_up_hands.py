@@ -41,16 +41,28 @@ def write_manifest(folder, samples):
     return folder / "manifest.csv"
 
 
-def hand_photo(angle=0, scale=1.0, background=0.95, fingers=True):
-    """A textured hand with its fingers upwards before it is turned by `angle` degrees."""
-    shape = np.zeros((600, 600), np.uint8)
-    cv2.ellipse(shape, (300, 370), (80, 95), 0, 0, 360, 1, cv2.FILLED)
-    cv2.line(shape, (300, 420), (300, 480), 1, 100)
-    for base, tip in [(245, (205, 185)), (283, (272, 145)), (320, (332, 150)), (355, (392, 195))]:
-        cv2.line(shape, (base, 330), tip, 1, 28 if fingers else 90)
-    pattern = cv2.resize(skin(0, 150), (600, 600), interpolation=cv2.INTER_CUBIC)
-    pattern += 0.3 * skin(1, 600)
-    colours = (1 + 0.04 * pattern[..., None]) * (0.7, 0.5, 0.4)
-    photo = np.where(shape[..., None], colours, background).astype(np.float32)
+def hand_photo(angle=0, scale=1.0, background=0.95, fingers=True, spread=1.0, person=0):
+    """A textured hand with its fingers upwards before it is turned by `angle` degrees.
+
+    Its valleys lie at row 290, and it is 150 pixels wide. `background` is a colour or a picture.
+    """
+    shape, seams = np.zeros((2, 600, 600), np.uint8)
+    outline = [(226, 300), (374, 286), (376, 370), (355, 470), (250, 470), (222, 400)]
+    cv2.fillPoly(shape, [np.array(outline)], 1)
+    cv2.line(shape, (302, 450), (302, 600), 1, 106)
+    cv2.polylines(shape, [np.array([(345, 440), (400, 385), (440, 320)])], False, 1, 38)
+    for place, (top, length) in enumerate([(305, 105), (292, 140), (286, 150), (290, 135)]):
+        left = 243 + 38 * place
+        tip = round(left + (place - 1.5) * (28 * spread - 2)), top - length
+        cv2.line(shape, (left, top + 10), tip if fingers else (300, 190), 1, 33 if fingers else 90)
+        if fingers and place and not spread:
+            cv2.line(seams, (left - 19, top), (tip[0] - 18, 180), 1, 3)
+    pattern = cv2.resize(skin(2 * person, 150), (600, 600), interpolation=cv2.INTER_CUBIC)
+    pattern += 0.3 * skin(2 * person + 1, 600)
+    colours = ((1 + 0.04 * pattern) * (1 - 0.5 * seams))[..., None] * (0.7, 0.5, 0.4)
     warp = cv2.getRotationMatrix2D((300, 300), angle, scale)
-    return cv2.warpAffine(photo, warp, (600, 600), borderValue=(background,) * 3)
+    colours, cover = (
+        cv2.warpAffine(each.astype(np.float32), warp, (600, 600))
+        for each in (colours * shape[..., None], shape)
+    )
+    return (colours + (1 - cover[..., None]) * background).astype(np.float32)

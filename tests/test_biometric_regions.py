@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -5,24 +8,105 @@ import skimage.data
 from click.testing import CliRunner
 from made_up_hands import hand_photo
 
-from textons import ImageError, ParameterError, load_dataset, read_image
+from textons import ImageError, Masked, ModelFileError, ParameterError, load_dataset, read_image
 from textons.cli import main
-from textons.tasks.biometrics import cut_region, load_subjects, save_crops
+from textons.io.picture import Picture
+from textons.tasks.biometrics import (
+    Gallery,
+    Samples,
+    cut_region,
+    load_matcher,
+    load_subjects,
+    save_crops,
+)
+from textons.tasks.biometrics.hand import locate_hand
+from textons.tasks.biometrics.hand_pose import Pose
+
+
+def ground(name, tint=(1, 1, 1)):
+    picture = cv2.resize(getattr(skimage.data, name)(), (600, 600))
+    return np.atleast_3d(picture) / 255 * tint
+
+
+def in_a_sleeve_and_a_ring():
+    photo = hand_photo()
+    photo[475:, 225:380] = 0.1, 0.1, 0.3
+    photo[258:268, 258:295] = 0.9, 0.8, 0.3
+    return photo
+
+
+PHOTOS = {
+    "turned": lambda: hand_photo(30),
+    "small and upside down": lambda: hand_photo(180, 0.6),
+    "large, on black": lambda: hand_photo(-100, 1.2, 0.05),
+    "fingers together": lambda: hand_photo(spread=0),
+    "fingers cut off": lambda: hand_photo()[240:],
+    "scanned": lambda: hand_photo(background=0.05).mean(axis=2)[240:500, 190:440].T[::-1],
+    "on tan": lambda: hand_photo(70, background=(0.82, 0.68, 0.52)),
+    "on tan bricks": lambda: hand_photo(200, background=ground("brick", (1.4, 1.15, 0.9))),
+    "on gravel": lambda: hand_photo(-45, background=ground("gravel")),
+    "in clutter": lambda: hand_photo(10, background=ground("coffee")),
+    "in a sleeve and a ring": in_a_sleeve_and_a_ring,
+    "masked": lambda: Masked(hand_photo(), hand_photo()[..., 2] < 0.7),
+}
+
+
+def likeness(crop, other):
+    """The correlation of the detail, at the best shift of up to an eighth of the side."""
+    crop, other = (each - cv2.GaussianBlur(each, (0, 0), 8) for each in (crop, other))
+    return cv2.matchTemplate(crop, other[24:-24, 24:-24], cv2.TM_CCOEFF_NORMED).max()
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_the_crop_shows_the_same_skin(name):
+    clean, crop = (cut_region(each, "hand").pixels for each in (hand_photo(), PHOTOS[name]()))
+    assert crop.shape == (192, 192)
+    assert np.abs(crop - np.median(clean)).max() < 0.2
+    assert likeness(crop, clean) > 0.55
+
+
+def test_another_hand_shows_other_skin():
+    assert likeness(*(cut_region(hand_photo(person=n), "hand").pixels for n in (0, 1))) < 0.45
+
+
+def test_a_mirrored_hand_gives_the_mirrored_crop():
+    right, left = (cut_region(hand_photo()[:, ::way], "hand").pixels for way in (1, -1))
+    assert likeness(right, left[:, ::-1].copy()) > 0.9
+
+
+def test_the_pose_is_that_of_the_valleys():
+    pose = locate_hand(Picture(hand_photo()))
+    assert pose.distance(Pose(300 + 291j, -150j)) < 0.1
 
 
 @pytest.mark.parametrize(
-    ("angle", "scale", "background"), [(30, 1, 0.95), (180, 0.6, 0.95), (-100, 1.2, 0.05)]
+    ("photo", "cause"),
+    [
+        (lambda: np.hstack([hand_photo()[:, 150:470]] * 2), "more than one hand"),
+        (lambda: hand_photo(scale=0.27)[240:360, 240:360], "pixels wide"),
+        (lambda: hand_photo()[:355], "cuts the hand off"),
+        (lambda: hand_photo()[330:], "no hand"),
+    ],
 )
-def test_the_crop_is_the_same_however_the_hand_lies(angle, scale, background):
-    upright = cut_region(hand_photo(), "hand").pixels
-    turned = cut_region(hand_photo(angle, scale, background), "hand").pixels
-    assert turned.shape == (192, 192)
-    assert np.abs(turned - np.median(upright)).max() < 0.2
-    assert cv2.matchTemplate(turned, upright[24:-24, 24:-24], cv2.TM_CCOEFF_NORMED).max() > 0.8
+def test_a_refusal_names_its_cause(photo, cause):
+    with pytest.raises(ImageError, match=cause):
+        cut_region(photo(), "hand")
 
 
-def test_a_grey_photo_works_too():
-    assert cut_region(hand_photo().mean(axis=2), "hand").pixels.shape == (192, 192)
+def test_a_gallery_of_the_earlier_crop_opens_and_decides_nothing(tmp_path):
+    old = shutil.copy(Path(__file__).parent / "saved/format-1/0.2.0/whole-hands.db", tmp_path)
+    gallery, photo = Gallery(old), hand_photo()
+    gallery.matcher.save(tmp_path / "saved-again.matcher")
+    for use in (
+        lambda: gallery.verify("p0", [photo], false_match_rate=0.5),
+        lambda: gallery.identify([photo], false_match_rate=0.5),
+        lambda: gallery.enrol(Samples([photo], "p0")),
+        lambda: load_matcher(tmp_path / "saved-again.matcher").scores([photo], [photo]),
+    ):
+        with pytest.raises(ModelFileError, match="biometric fit"):
+            use()
+    assert gallery.remove("p3") == 2
+    assert list(gallery.subjects()) == ["p0", "p1", "p2"]
 
 
 def shape_on_white(draw):

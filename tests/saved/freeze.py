@@ -17,7 +17,7 @@ import transformers
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from conftest import crops
-from made_up_hands import palm, palms
+from made_up_hands import hand_photo, palm, palms
 
 import textons
 from textons import biometrics
@@ -108,8 +108,16 @@ def freeze_hands():
     Path("hands.json").write_text(json.dumps(expected))
 
 
+def freeze_whole_hands():
+    photos = [hand_photo(angle, person=person) for person in range(4) for angle in (0, 20)]
+    samples = biometrics.Samples(photos, [f"p{row // 2}" for row in range(8)])
+    matcher = biometrics.Matcher("compcode", "hand").fit(samples)
+    biometrics.Gallery("whole-hands.db", matcher).enrol(samples)
+
+
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     os.chdir(sys.argv[1])
     freeze_models()
     freeze_hands()
+    freeze_whole_hands()

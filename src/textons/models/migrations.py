@@ -84,6 +84,7 @@ def _cue(fields: Fields) -> Fields:
 #: What happens to the fields of a fitted stage, by its name in format 1.
 _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "Combined": lambda fields: _without(fields, "parts"),
+    "Comparer": lambda fields: fields | {"retired_crop": fields["region"] == "hand"},
     "FisherCue": _cue,
     "LineCue": _cue,
     "NetworkFeatures": lambda fields: fields | {"pool_registers": True},

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from textons._core.blocks import as_row
+from textons._core.errors import ModelFileError
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
 from textons.io.picture import ImageSource
@@ -25,6 +26,8 @@ class Comparer(Stage, tag="comparer"):
 
     method: str
     region: RegionName
+    #: Whether it was fitted on crops that this release no longer makes.
+    retired_crop: bool = False
 
     cues_: list[Cue] = fitted()
     weights_: Float64 = fitted("cues")
@@ -37,6 +40,12 @@ class Comparer(Stage, tag="comparer"):
 
     def template(self, image: ImageSource) -> bytes:
         """What is kept of an image. Raises `ImageError`."""
+        if self.retired_crop:
+            raise ModelFileError(
+                "the matcher was fitted on hand crops of an earlier release, which show other "
+                "skin than today's. Fit a new one with `textons biometric fit --region hand`, "
+                "and enrol everyone in a new gallery"
+            )
         picture = cut_region(image, self.region)
         parts = (cue.pack(as_row(cue.extractor_.extract(picture))[None]) for cue in self.cues_)
         return b"".join(part.tobytes() for part in parts)
