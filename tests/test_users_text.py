@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -77,6 +78,13 @@ def test_usage_errors_and_errors_in_python_are_escaped():
     with pytest.raises(textons.ModelFileError) as raised:
         textons.load(NAME)
     assert str(raised.value).startswith(SHOWN)
+
+
+@posix_only
+def test_a_warning_in_python_escapes_the_files_that_it_lists(here):
+    shutil.copy("photos/brick/000.png", f"photos/{NAME}.png")
+    with pytest.warns(UserWarning, match=re.escape(SHOWN)):
+        textons.load_dataset("photos")
 
 
 def test_warnings_and_any_other_line_are_escaped_but_a_progress_bar_moves(monkeypatch, capsys):

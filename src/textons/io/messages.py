@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from textons._core.errors import ImageError
+from textons._core.terminal import escaped
 
 #: What an array is called, since it has no path.
 UNNAMED_IMAGE = "the image"
@@ -16,7 +17,7 @@ def listing(problems: Sequence[str], limit: int = 10) -> str:
     lines = list(problems[:limit])
     if len(problems) > limit:
         lines.append(f"... and {len(problems) - limit} more")
-    return "".join(f"\n  {line}" for line in lines)
+    return "".join(f"\n  {escaped(line)}" for line in lines)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from textons._core.errors import DataError, ModelFileError, ParameterError
 from textons._core.parallel import running
+from textons._core.terminal import escaped
 from textons._core.types import PathLike
 from textons.io.gallery_file import GalleryFile, Record
 from textons.io.outputs import check_writable, scratch_file
@@ -148,7 +149,8 @@ class Gallery:
             if len(matched) > 1:
                 warnings.warn(
                     f"the images are taken as one attempt by one person, but some match "
-                    f"{' and some '.join(sorted(matched))}; identify each person on their own",
+                    f"{escaped(' and some '.join(sorted(matched)))}; "
+                    "identify each person on their own",
                     stacklevel=3,
                 )
                 return
@@ -156,11 +158,15 @@ class Gallery:
     def _warn_of_mix_ups(self, added: set[str]) -> None:
         for names in self._file.sharing():
             if added.intersection(names):
-                warnings.warn(f"one picture is enrolled for {' and '.join(names)}", stacklevel=3)
+                warnings.warn(
+                    escaped(f"one picture is enrolled for {' and '.join(names)}"), stacklevel=3
+                )
         spellings = {name.casefold(): name for name in added}
         for other in self.subjects().keys() - added:
             if name := spellings.get(other.casefold()):
-                warnings.warn(f"{name} and {other} are enrolled as two people", stacklevel=3)
+                warnings.warn(
+                    escaped(f"{name} and {other} are enrolled as two people"), stacklevel=3
+                )
 
     def _not_enrolled(self, subject: str) -> DataError:
         names = {name.casefold(): name for name in self.subjects()}

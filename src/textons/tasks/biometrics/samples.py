@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from textons._core.errors import DataError
 from textons._core.stage import conform
+from textons._core.terminal import escaped
 from textons._core.types import Int64, PathLike
 from textons.io.datasets import Dataset, load_dataset
 from textons.io.picture import ImageSource, check_images
@@ -141,8 +142,8 @@ def _warn_of_unused_structure(root: Path, paths: list[list[str]]) -> None:
         )
     elif mixed := [(one, other) for one, other in pairwise(inner) if one[0] == other[0]]:
         warnings.warn(
-            f"{' and '.join(map('/'.join, mixed[0]))} are taken as one hand on one visit; if they "
-            "are not, give --subfolders trait or session (in Python, see load_subjects)",
+            f"{escaped(' and '.join(map('/'.join, mixed[0])))} are taken as one hand on one visit; "
+            "if they are not, give --subfolders trait or session (in Python, see load_subjects)",
             stacklevel=3,
         )
 
