@@ -147,6 +147,8 @@ def accuracies(data, identity, classifier, sizes, splits):
         settings=identity["settings"],
         train_per_class=sizes,
         repeats=splits,
+        # The published protocols draw from all images, whatever they share.
+        allow_overlaps=True,
     ).results
     found = "  ".join(f"{r.train_per_class}: {100 * r.accuracy:.1f}" for r in results)
     click.echo("  ".join([*map(str, identity.values()), results[0].classifier, found]))

@@ -1,25 +1,33 @@
+import csv
 import json
+import re
 import weakref
 from collections import Counter
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 import skimage.data
 from click.testing import CliRunner
-from conftest import crops, write_folders
+from conftest import MATERIALS, crops, write_folders
+from sklearn.metrics import roc_auc_score
 
-from textons import DataError, ImageError, ParameterError, TextureClassifier, load_dataset
+from textons import (
+    DataError,
+    ImageError,
+    ParameterError,
+    TextureClassifier,
+    load_dataset,
+    write_predictions,
+)
 from textons._core.blocks import Block
 from textons.classifiers import NearestNeighbour
 from textons.classifiers.distances import SquaredEuclidean
 from textons.cli import main
 from textons.features import Extractor
 from textons.tasks import feature_file, trials
-from textons.tasks.duplicates import find_duplicates
 from textons.tasks.evaluation import evaluate
-from textons.tasks.metrics import success_rate
+from textons.tasks.metrics import area_under_roc, success_rate
 from textons.tasks.splits import Splitter, join_units
 
 SMALL = {"n_textons": 4}
@@ -66,7 +74,16 @@ def events():
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    return load_dataset(write_folders(tmp_path_factory.mktemp("data"), *crops(8, side=40)))
+    images = [tile for name in MATERIALS for tile in tiles(8, 40, name)]
+    labels = np.repeat(MATERIALS, 8).tolist()
+    return load_dataset(write_folders(tmp_path_factory.mktemp("data"), images, labels))
+
+
+def tiles(count, side, material="gravel"):
+    """Pieces of one photograph that do not overlap."""
+    photo, across = getattr(skimage.data, material)(), 512 // side
+    corners = [divmod(number, across) for number in range(count)]
+    return [photo[side * y : side * (y + 1), side * x : side * (x + 1)] for y, x in corners]
 
 
 def shuffled(data):
@@ -108,17 +125,6 @@ def test_larger_draws_extend_smaller_ones():
     small, large = Splitter("ab", np.arange(20) % 2, np.arange(20)).draws([2, 5], 1, 0)
     assert set(small.train) < set(large.train)
     assert len(large.test) == 10
-
-
-def test_copies_and_near_copies_are_found():
-    photo = skimage.data.gravel()[:200, :200]
-    jpeg = cv2.imdecode(cv2.imencode(".jpg", photo, [cv2.IMWRITE_JPEG_QUALITY, 50])[1], 0)
-    near = [jpeg, cv2.resize(photo, (150, 150)), photo // 2 + 9, photo[::-1], np.rot90(photo)]
-    same = [photo.astype(np.uint16) * 257, np.dstack([photo] * 3)]
-    unrelated = [*crops(5, side=100)[0], np.zeros((50, 50)), np.full((50, 50), 0.3)]
-    originals, pairs = find_duplicates([photo, *same, *near, *unrelated])
-    assert originals.tolist() == [0, 0, 0, *range(3, 25)]
-    assert [later for _, later in pairs] == [3, 4, 5, 6, 7]
 
 
 def test_independent_images_get_wilsons_interval():
@@ -294,7 +300,7 @@ def test_the_command_gives_each_method_its_own_settings(class_folders):
         ("vz-mr8", 1, "4"),
         ("vz-mr8", 2, "4"),
     ]
-    assert "4-fold cross-validation" in run(class_folders, *options).stdout
+    assert "4-fold cross-validation" in run(class_folders, *options, "--allow-overlaps").stdout
 
 
 def test_the_command_uses_masks(tmp_path):
@@ -324,3 +330,124 @@ def test_the_command_uses_masks(tmp_path):
 def test_the_command_refuses_wrong_usage(class_folders, options, status, message):
     done = run(class_folders, *options)
     assert (done.exit_code, message in done.stderr) == (status, True)
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        lambda tile: [tile, tile[::-1], tile[:, ::-1], tile[::-1, ::-1]],
+        lambda tile: [tile[y : y + 56, x : x + 56] for y in (0, 8) for x in (0, 8)],
+    ],
+    ids=["flips", "crops"],
+)
+def test_variants_of_a_picture_under_random_labels_score_at_chance(tmp_path, variants):
+    images = [np.ascontiguousarray(each) for tile in tiles(24, 64) for each in variants(tile)]
+    labels = np.random.default_rng(0).permutation(["a", "b"] * 12).repeat(4).tolist()
+    data = load_dataset(write_folders(tmp_path, images, labels))
+    with pytest.warns(UserWarning, match="overlapping crops. They are never on both sides"):
+        found = evaluate(data, "lbp", classifier=InnerSpy())
+    low, high = found.results[0].accuracy_interval
+    assert low < 0.5 < high
+    assert len(found.near_duplicates) == 3 * 24
+    assert set(Counter(EVENTS[-1][2]).values()) == {4}
+    with pytest.warns(UserWarning, match="can flatter"):
+        leaky = evaluate(data, "lbp", classifier="nearest", allow_overlaps=True)
+    assert leaky.results[0].accuracy_interval[0] > 0.5
+
+
+def test_an_overlap_with_the_training_set_is_left_out_of_the_test_set(tmp_path):
+    a, b, c = tiles(3, 128)
+    train = write_folders(tmp_path / "train", [a[:, :90], b], "ab")
+    test = write_folders(tmp_path / "test", [a[::-1, 38:].copy(), c], "ab")
+    found = json.loads(run(train, "--test", test, "--method", "lbp", "--json").stdout)
+    assert found["left_out"] == [str(test / "a" / "000.png")]
+
+
+def test_a_class_of_one_picture_names_the_overlaps_and_the_way_out(tmp_path):
+    images = [tile[:, left : left + 80] for tile in tiles(2, 128) for left in (0, 24, 48)]
+    root = write_folders(tmp_path / "data", images, "aaabbb")
+    refused = run(root, "--method", "lbp")
+    assert "only 1 distinct image" in refused.stderr
+    assert "--allow-overlaps" in refused.stderr
+    page = tmp_path / "report.html"
+    assert run(root, "--method", "lbp", "--allow-overlaps", "--report", page).exit_code == 0
+    assert "--method lbp --allow-overlaps<" in page.read_text(encoding="utf-8")
+
+
+def test_a_fixed_scene_can_be_evaluated(tmp_path):
+    rng, scene = np.random.default_rng(0), tiles(1, 96)[0] * 0.8
+    shots = [np.uint8(scene + lift + rng.uniform(0, 9, scene.shape)) for lift in [0, 20] * 5]
+    data = load_dataset(write_folders(tmp_path, shots, "ab" * 5))
+    with pytest.warns(UserWarning, match="Repeated shots of one scene"):
+        found = evaluate(data, Spy(), classifier="nearest")
+    assert (found.splits, found.results[0].accuracy, found.scenes) == (5, 1, [data.paths])
+
+
+@pytest.fixture
+def uneven(tmp_path):
+    """The rare image at 35 looks like the common class."""
+    levels = {"=common": [*range(10, 30, 2)], "rare": [35, 200, 210]}
+    return flat_folders(tmp_path / "uneven", levels)
+
+
+def test_uneven_classes_lead_with_balanced_accuracy(uneven, data, tmp_path):
+    found = evaluate(load_dataset(uneven), Spy(), classifier="nearest")
+    assert found.leading_figure == "balanced_accuracy"
+    assert found.results[0].weakest_class.label == "rare"
+    better = replace(found.results[0], method="better", accuracy=0.1, balanced_accuracy=0.99)
+    assert replace(found, results=[*found.results, better]).ranking[0] is better
+
+    page = tmp_path / "report.html"
+    header = run(uneven, "--method", "glcm", "--report", page).stdout.splitlines()[2]
+    assert re.split(r"\s\s+", header)[2:] == [
+        "balanced accuracy (95% CI)",
+        "weakest class",
+        "AUROC",
+        "accuracy",
+    ]
+    names = re.findall("Balanced accuracy|Weakest class|AUROC|Accuracy", page.read_text("utf-8"))
+    assert names[:5] == [*["Balanced accuracy"] * 2, "Weakest class", "AUROC", "Accuracy"]
+    fields = json.loads(run(uneven, "--method", "glcm", "--json").stdout)
+    assert fields["leading_figure"] == "balanced_accuracy"
+    assert {"accuracy", "weakest_class", "auroc"} <= fields["results"][0].keys()
+
+    even = evaluate(data, Spy(), classifier="nearest")
+    assert (even.leading_figure, even.results[0].auroc) == ("accuracy", None)
+
+
+def test_auroc_is_scikit_learns(data):
+    rng = np.random.default_rng(0)
+    scores, positive = rng.integers(0, 9, 200) * 1.0, rng.random(200) < 0.2
+    assert area_under_roc(scores, positive) == pytest.approx(roc_auc_score(positive, scores))
+
+    two = shuffled(data.subset(range(16)))
+    train, test = two.subset(range(0, 16, 2)), two.subset(range(1, 16, 2))
+    found = evaluate(train, "glcm", test=test).results[0].auroc
+    scores = TextureClassifier("glcm").fit(train).predict_proba(test.images)[:, 1]
+    assert found == pytest.approx(roc_auc_score(test.labels, scores))
+
+
+def test_held_out_predictions_show_the_wrong_label(uneven, tmp_path):
+    data, path = load_dataset(uneven), tmp_path / "predictions.csv"
+    write_predictions(path, found := evaluate(data, Spy(), classifier="nearest"))
+    rows = list(csv.DictReader(path.read_text("utf-8").splitlines()))
+    assert [(row["path"], row["tested"]) for row in rows] == [(each, "1") for each in data.paths]
+    worst = min(rows, key=lambda row: float(row["margin"]))
+    assert list(worst.values())[:5] == [data.paths[10], "rare", "'=common", "1", "1"]
+    assert sum(int(row["wrong"]) for row in rows) == 1
+    with pytest.raises(ParameterError, match="'lbp' was not evaluated"):
+        write_predictions(path, found, "lbp")
+
+
+def test_a_learning_curve_predicts_every_image_that_any_size_tests(uneven, tmp_path):
+    path, options = tmp_path / "predictions.csv", ["--train-per-class", "1,2", "--repeats", 1]
+    for _ in range(2):
+        assert run(uneven, "--method", "glcm", *options, "--predictions", path).exit_code == 0
+    rows = list(csv.DictReader(path.read_text("utf-8").splitlines()))
+    assert Counter((row["tested"], bool(row["predicted"])) for row in rows) == {
+        ("1", True): 11,
+        ("0", False): 2,
+    }
+    path.write_text("path,label\n")
+    assert "not a table of held-out" in run(uneven, "--predictions", path).stderr
+    assert "different files" in run(uneven, "--predictions", "x", "--report", "./x").stderr

@@ -16,6 +16,7 @@ from .models.transformer import TextureFeatures
 from .tasks.evaluation import evaluate
 from .tasks.evidence import evidence_map, write_heat_map
 from .tasks.loading import load
+from .tasks.prediction_table import write_predictions
 from .tasks.segmentation import Segmentation, segment
 
 __all__ = [
@@ -47,4 +48,5 @@ __all__ = [
     "read_image",
     "segment",
     "write_heat_map",
+    "write_predictions",
 ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,10 +14,10 @@ from textons.cli.quoting import command_line
 from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:
-    from textons.tasks.evaluation_results import Evaluation, Interval
+    from textons.tasks.evaluation_results import Evaluation, Interval, Result
 
 _MOST_CLASSES_SHOWN = 12
-_NOT_REPEATED = ("data", "report", "as_json", "jobs", "scheduler", "quiet", "help")
+_NOT_REPEATED = ("data", "report", "predictions", "as_json", "jobs", "scheduler", "quiet", "help")
 
 
 def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -51,8 +52,18 @@ def _parse_sizes(_: click.Context, __: click.Parameter, text: str | None) -> lis
     help="Draws at each of those sizes.",
 )
 @click.option("--test", metavar="DATA", help="Train on all of DATA, and test on this.")
+@click.option(
+    "--allow-overlaps",
+    is_flag=True,
+    help="Let near-copies and overlapping crops lie on both sides of a split.",
+)
 @data_options
 @click.option("--report", metavar="FILE.html", help="Also write a page with charts and mistakes.")
+@click.option(
+    "--predictions",
+    metavar="FILE.csv",
+    help="Also write each image's held-out prediction, to find wrong labels.",
+)
 @json_option
 @extraction_options
 def evaluate(
@@ -65,7 +76,9 @@ def evaluate(
     train_per_class: list[int] | None,
     repeats: int,
     test: str | None,
+    allow_overlaps: bool,
     report: str | None,
+    predictions: str | None,
     as_json: bool,
     **data_keywords: Any,
 ) -> None:
@@ -74,18 +87,21 @@ def evaluate(
     DATA is a folder with one subfolder per class, or a CSV manifest with path and label columns.
     If several images show one specimen or person, say so with --group-by or --group-pattern.
     """
-    from textons import load_dataset
-    from textons.io.output_kinds import REPORT
+    from textons import load_dataset, write_predictions
+    from textons.io.output_kinds import HELD_OUT_PREDICTIONS, REPORT
     from textons.report.evaluation import write_evaluation_report
     from textons.tasks import evaluation
 
     context = click.get_current_context()
     if not train_per_class and context.get_parameter_source("repeats") != ParameterSource.DEFAULT:
         raise click.UsageError("--repeats goes with --train-per-class")
+    if report and predictions and os.path.realpath(report) == os.path.realpath(predictions):
+        raise click.UsageError("--report and --predictions need different files")
     training = load_dataset(data, **data_keywords)
     testing = None if test is None else load_dataset(test, **data_keywords)
     files = [file for part in (training, testing) if part for file in (*part.paths, *part.masks)]
     check_output(report, REPORT, [data, test, *files])
+    check_output(predictions, HELD_OUT_PREDICTIONS, [data, test, *files])
     found = evaluation.evaluate(
         training,
         methods,
@@ -95,35 +111,56 @@ def evaluate(
         train_per_class=train_per_class,
         repeats=repeats,
         test=testing,
+        allow_overlaps=allow_overlaps,
         seed=seed,
         lookalikes=report is not None,
     )
     if as_json:
-        click.echo(json.dumps(dataclasses.asdict(found)))
+        click.echo(json.dumps(_fields(found)))
     else:
         _print(found)
+    if predictions is not None:
+        write_predictions(predictions, found)
+        click.echo(f"Wrote {predictions}: the predictions of {found.ranking[0].method}", err=True)
     if report is not None:
         write_evaluation_report(report, found, _as_typed(context))
         click.echo(f"Wrote {report}", err=True)
 
 
+def _fields(found: "Evaluation") -> dict[str, Any]:
+    """All but the predictions, which are long and have a file of their own."""
+    fields = dataclasses.asdict(found)
+    for result in fields["results"]:
+        del result["predictions"]
+    return {"leading_figure": found.leading_figure} | fields
+
+
 def _print(found: "Evaluation") -> None:
+    from textons.tasks.evaluation_results import weakest_first
+
     click.echo(found.summary)
     sized = found.protocol == "learning curve"
-    header = ["method", "classifier", *["trained on"] * sized, "accuracy (95% CI)", "balanced"]
-    rows = [
-        [
-            result.method,
-            result.classifier,
-            *[result.train_per_class] * sized,
-            _percent(result.accuracy, result.accuracy_interval),
-            _percent(result.balanced_accuracy, result.balanced_accuracy_interval),
-        ]
-        for result in found.results
-    ]
-    echo_table([header, *rows])
+    uneven = found.leading_figure == "balanced_accuracy"
+
+    def columns(result: "Result") -> dict[str, object]:
+        plain, balanced = (_percent(*result.rate(f)) for f in ("accuracy", "balanced_accuracy"))
+        cells: dict[str, object] = {"method": result.method, "classifier": result.classifier}
+        if sized:
+            cells["trained on"] = result.train_per_class
+        if uneven:
+            weakest = result.weakest_class
+            cells["balanced accuracy (95% CI)"] = balanced
+            cells["weakest class"] = f"{weakest.label} {weakest.recall:.1%}"
+        else:
+            cells |= {"accuracy (95% CI)": plain, "balanced": balanced}
+        if result.auroc is not None:
+            cells["AUROC"] = f"{result.auroc:.3f}"
+        return cells | {"accuracy": plain} if uneven else cells
+
+    table = list(map(columns, found.results))
+    echo_table([list(table[0]), *(list(cells.values()) for cells in table)])
     if len(found.results) == 1:
-        weakest = sorted(found.results[0].per_class, key=lambda each: each.recall or 0)
+        weakest = weakest_first(found.results[0].per_class)
         rows = [
             [
                 each.label,
@@ -151,6 +188,9 @@ def _as_typed(context: click.Context) -> str:
         if name in _NOT_REPEATED or context.get_parameter_source(name) == ParameterSource.DEFAULT:
             continue
         match context.params[name]:
+            case True:
+                words.append(option.opts[0])
+                continue
             case dict(settings):
                 values = [f"{key}={value}" for key, value in settings.items()]
             case tuple(repeated):

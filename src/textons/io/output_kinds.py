@@ -63,6 +63,9 @@ def _is_report(path: Path) -> bool:
 PREDICTIONS = table_kind(
     "a table of predictions", "path,label,confidence", ("error", "unfamiliar", "heat_map")
 )
+HELD_OUT_PREDICTIONS = table_kind(
+    "a table of held-out predictions", "path,label,predicted,tested,wrong,margin"
+)
 FEATURES = OutputKind("a table of features", _holds_features)
 SCORES = OutputKind(
     "a table of match scores", lambda path: _arrays_in(path) == {"scores", "probes", "references"}

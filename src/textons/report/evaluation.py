@@ -10,10 +10,11 @@ from textons.report.charts import Axis, Series, bar_chart, line_chart
 from textons.report.confusion import confusion_matrix
 from textons.report.mistakes import mistake_cards
 from textons.report.page import Html, facts, folded, note, percent, section, table, tag, write_page
-from textons.tasks.evaluation_results import Evaluation, Result
+from textons.tasks.evaluation_results import Evaluation, Figure, Result, weakest_first
 
 _SHORT_TABLE = 12
 _MOST_LISTED = 100
+_NAMES: dict[Figure, str] = {"accuracy": "Accuracy", "balanced_accuracy": "Balanced accuracy"}
 
 
 def write_evaluation_report(
@@ -23,13 +24,15 @@ def write_evaluation_report(
     curves = defaultdict(list)
     for result in evaluation.results:
         curves[result.method].append(result)
-    finals = sorted((curve[-1] for curve in curves.values()), key=lambda result: -result.accuracy)
+    finals = evaluation.ranking
     write_page(
         path,
         "Evaluation",
         tag("p", evaluation.summary),
         _comparison(evaluation, finals),
-        _learning_curve(curves) if len(evaluation.results) > len(curves) else None,
+        _learning_curve(curves, evaluation.leading_figure)
+        if len(evaluation.results) > len(curves)
+        else None,
         _duplicates(evaluation),
         *(_details(result, evaluation, shown=result is finals[0]) for result in finals),
         section(
@@ -51,38 +54,52 @@ def _comparison(evaluation: Evaluation, finals: list[Result]) -> Html:
         else "They take every image for a separate specimen: if several show the same one, "
         "these figures are too high, and the images need groups."
     )
+    figure = evaluation.leading_figure
     return section(
-        f"Accuracy from {size} training image{'s' * (size != 1)} a class" if size else "Accuracy",
-        bar_chart([(r.method, r.accuracy, r.accuracy_interval) for r in finals]),
-        _accuracies(finals),
+        _NAMES[figure]
+        + (f" from {size} training image{'s' * (size != 1)} a class" if size else ""),
+        bar_chart([(result.method, *result.rate(figure)) for result in finals]),
+        _accuracies(finals, figure),
         note(
+            "The classes are uneven, so plain accuracy can hide a rare class that is missed. "
+            * (figure == "balanced_accuracy"),
             "Balanced accuracy counts every class equally; guessing scores "
-            f"{1 / len(evaluation.classes):.1%}. Ranges are 95% confidence intervals. {grouping}"
+            f"{1 / len(evaluation.classes):.1%}. Ranges are 95% confidence intervals. {grouping}",
+            " AUROC is the chance that one image of each class is scored in the right order."
+            * (finals[0].auroc is not None),
         ),
     )
 
 
-def _accuracies(results: list[Result], with_sizes: bool = False) -> Html:
-    rows = [
-        [
-            tag("span", result.method, tag("small", result.classifier)),
-            *[result.train_per_class] * with_sizes,
-            percent(result.accuracy, result.accuracy_interval),
-            percent(result.balanced_accuracy, result.balanced_accuracy_interval),
-        ]
-        for result in results
-    ]
-    return table(["Method", *["Trained on"] * with_sizes, "Accuracy", "Balanced accuracy"], rows)
+def _accuracies(results: list[Result], figure: Figure, with_sizes: bool = False) -> Html:
+    def columns(result: Result) -> dict[str, object]:
+        cells: dict[str, object] = {
+            "Method": tag("span", result.method, tag("small", result.classifier))
+        }
+        if with_sizes:
+            cells["Trained on"] = result.train_per_class
+        cells[_NAMES[figure]] = percent(*result.rate(figure))
+        if figure == "balanced_accuracy":
+            weakest = result.weakest_class
+            cells["Weakest class"] = tag(
+                "span", percent(weakest.recall), tag("small", weakest.label)
+            )
+        if result.auroc is not None:
+            cells["AUROC"] = f"{result.auroc:.3f}"
+        return cells | {name: percent(*result.rate(each)) for each, name in _NAMES.items()}
+
+    rows = list(map(columns, results))
+    return table(list(rows[0]), [list(cells.values()) for cells in rows])
 
 
-def _learning_curve(curves: dict[str, list[Result]]) -> Html:
+def _learning_curve(curves: dict[str, list[Result]], figure: Figure) -> Html:
     sizes = [result.train_per_class or 0 for result in next(iter(curves.values()))]
     series = [
         Series(
             method,
             sizes,
-            [result.accuracy for result in curve],
-            *np.transpose([result.accuracy_interval for result in curve]),
+            [result.rate(figure).value for result in curve],
+            *np.transpose([result.rate(figure).interval for result in curve]),
         )
         for method, curve in curves.items()
     ]
@@ -90,8 +107,8 @@ def _learning_curve(curves: dict[str, list[Result]]) -> Html:
     results = [result for curve in curves.values() for result in curve]
     return section(
         "Learning curve",
-        line_chart(series, across, Axis("Accuracy", percent=True)),
-        folded("Figures at each size", _accuracies(results, with_sizes=True)),
+        line_chart(series, across, Axis(_NAMES[figure], percent=True)),
+        folded("Figures at each size", _accuracies(results, figure, with_sizes=True)),
     )
 
 
@@ -115,7 +132,7 @@ def _details(result: Result, evaluation: Evaluation, shown: bool) -> Html:
             percent(each.recall, each.recall_interval),
             percent(each.precision, each.precision_interval),
         ]
-        for each in sorted(result.per_class, key=lambda each: each.recall or 0)
+        for each in weakest_first(result.per_class)
     ]
     groups = [
         [each.group, each.images, percent(each.accuracy)]

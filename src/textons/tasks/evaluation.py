@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Annotated, Any
 
@@ -15,14 +16,16 @@ from textons._core.stage import conform
 from textons._core.types import Count, Int64, Seed
 from textons.classifiers import Classifier
 from textons.classifiers.base import encode_groups, encode_labels, group_rows
+from textons.copies import find_copies
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.messages import listing
 from textons.models.extraction import check_resources
 from textons.models.recipe import classifier_name, make_recipe
 from textons.models.settings import full_settings
-from textons.tasks.duplicates import duplicate_notices, find_duplicates
+from textons.tasks.duplicates import duplicate_notices
 from textons.tasks.evaluation_results import Evaluation, summarise
+from textons.tasks.metrics import are_uneven
 from textons.tasks.splits import Split, Splitter, join_units
 from textons.tasks.trials import Experiment, run_trials
 
@@ -39,6 +42,7 @@ def evaluate(
     train_per_class: int | Sequence[int] | None = None,
     repeats: int = 10,
     test: Dataset | None = None,
+    allow_overlaps: bool = False,
     seed: int = 0,
     lookalikes: bool = False,
     n_jobs: int | None = None,
@@ -48,7 +52,7 @@ def evaluate(
     """Train and test each method on the same splits, which keep groups and copies together.
 
     Give at most one of `folds`, `train_per_class` and `test`. The default is five folds, or as
-    many as the smallest class allows. Duplicate pictures are reported as warnings too.
+    many as the smallest class allows. Copies and overlapping crops are reported as warnings too.
 
     Parameters
     ----------
@@ -69,6 +73,9 @@ def evaluate(
     test
         A separate test set. Its images that share a picture or group with `data` are left out.
         By default it is the `test/` folder beside `data`'s `train/`, if there is one.
+    allow_overlaps
+        Whether near-copies and overlapping crops may lie on both sides, as they do in published
+        protocols and in tests on turned copies. Identical pictures and groups never do.
     seed
         Fixes the splits and the models.
     lookalikes
@@ -93,22 +100,30 @@ def evaluate(
         images, paths = everything.images, everything.paths
         check_resources(images)
         side = max(recipe.extractor.minimum_side for recipe in recipes.values())
-        originals, near_pairs = find_duplicates(images, side)
-        units = join_units(encode_groups(everything.groups, len(everything)), originals)
+        copies = find_copies(images, codes, side)
+        groups = encode_groups(everything.groups, len(everything))
+        units = join_units(groups, copies.originals if allow_overlaps else copies.sources)
+        identical = [
+            [paths[i] for i in same] for same in group_rows(copies.originals) if len(same) > 1
+        ]
+        near = [(paths[a], paths[b]) for a, b in copies.links if groups[a] != groups[b]]
+        scenes = [[paths[i] for i in shots] for shots in copies.scenes if np.ptp(groups[shots])]
         unit_name = "distinct image" if everything.groups is None else "group"
         splitter = Splitter(labels.tolist(), codes, units, unit_name)
         left_out = []
-        if test is not None:
-            splits = [_held_out(units, len(data))]
-            left_out = [
-                paths[i] for i in np.setdiff1d(range(len(data), len(paths)), splits[0].test)
-            ]
-        else:
-            splits = splitter.draws(sizes, repeats, seed) if sizes else splitter.folds(folds, seed)
-        identical = [[paths[i] for i in same] for same in group_rows(originals) if len(same) > 1]
-        near = [(paths[a], paths[b]) for a, b in near_pairs if units[a] != units[b]]
-        for title, remark, lines in duplicate_notices(identical, near, left_out):
+        with _blaming([] if allow_overlaps else near):
+            if test is not None:
+                splits = [_held_out(units, len(data))]
+                untested = np.setdiff1d(range(len(data), len(paths)), splits[0].test)
+                left_out = [paths[i] for i in untested]
+            elif sizes:
+                splits = splitter.draws(sizes, repeats, seed)
+            else:
+                splits = splitter.folds(folds, seed)
+        notices = duplicate_notices(identical, near, scenes, left_out, allow_overlaps)
+        for title, remark, lines in notices:
             warnings.warn(f"{title}. {remark}{listing(lines)}", stacklevel=2)
+        parts = [codes] if test is None else [codes[splits[0].train], codes[splits[0].test]]
 
         experiment = Experiment(images, codes, units, seed, lookalikes)
         results = [
@@ -136,6 +151,9 @@ def evaluate(
         identical=identical,
         near_duplicates=near,
         left_out=left_out,
+        scenes=scenes,
+        allow_overlaps=allow_overlaps,
+        leading_figure="balanced_accuracy" if any(map(are_uneven, parts)) else "accuracy",
     )
 
 
@@ -146,6 +164,20 @@ def _test_set(data: Dataset, test: Dataset | None) -> Dataset | None:
         folder = own.paths[0][: -len(own.columns["path"][0]) - 1]
         logging.getLogger(__name__).info("Testing on the %d images of %s", len(own), folder)
     return own or test
+
+
+@contextmanager
+def _blaming(near: list[tuple[str, str]]) -> Iterator[None]:
+    """If there are too few images to split, say which of them counted as one."""
+    try:
+        yield
+    except DataError as error:
+        if not near:
+            raise
+        raise DataError(
+            f"{error}. Near-copies and overlapping crops count as one image, unless you give "
+            f"--allow-overlaps (allow_overlaps=True):{listing([' ~ '.join(p) for p in near], 3)}"
+        ) from None
 
 
 def _sizes(train_per_class: int | Sequence[int]) -> list[int]:

@@ -1,7 +1,9 @@
 """What an evaluation finds, as plain data."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,10 +12,11 @@ from textons._core.types import Int64
 from textons.classifiers.base import group_rows
 from textons.io.datasets import Dataset
 from textons.tasks.duplicates import Notice, duplicate_notices
-from textons.tasks.metrics import Rate, success_rate
+from textons.tasks.metrics import Rate, area_under_roc, success_rate
 from textons.tasks.trials import Experiment, Outcome
 
 Interval: TypeAlias = tuple[float, float]
+Figure: TypeAlias = Literal["accuracy", "balanced_accuracy"]
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,29 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class HeldOutPrediction:
+    """What models that had not seen an image made of it. Untested, it has no prediction or margin.
+
+    `predicted` is the label given most often. `margin` is the mean of the score of the image's own
+    label less the best of the others, so the lowest mark the labels that are likeliest wrong.
+    """
+
+    path: str
+    label: str
+    predicted: str | None
+    tested: int
+    wrong: int
+    # Its last digits depend on how the images were batched.
+    margin: float | None = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Result:
     """One method at one training size, over all its splits. Intervals are for 95% confidence.
 
     `confusion` counts tests, by true class and then given class. On a learning curve, `mistakes`
-    are those of the first repeat.
+    are those of the first repeat. `weakest_class` has the lowest recall. `auroc`, for two classes,
+    is the mean over the splits that test both. `predictions` has an entry for every image.
     """
 
     method: str
@@ -76,14 +97,25 @@ class Result:
     per_group: list[GroupResult]
     confusion: list[list[int]]
     mistakes: list[Mistake]
+    weakest_class: ClassResult
+    auroc: float | None
+    predictions: list[HeldOutPrediction] = field(repr=False)
+
+    def rate(self, figure: Figure) -> Rate:
+        """The accuracy or the balanced accuracy, with its interval."""
+        if figure == "accuracy":
+            return Rate(self.accuracy, self.accuracy_interval)
+        return Rate(self.balanced_accuracy, self.balanced_accuracy_interval)
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """A `Result` for each method and training size, and what they were measured on.
 
-    `identical` lists sets of files with the same pixels, and `left_out` the test images that
-    shared a picture or a group with the training set.
+    `identical` lists sets of files with the same pixels, `near_duplicates` pairs of near-copies or
+    overlapping crops, `scenes` sets of repeated shots, and `left_out` the test images that shared a
+    picture or a group with the training set. `leading_figure` is the one to judge methods by:
+    balanced accuracy if the classes are uneven.
     """
 
     results: list[Result]
@@ -96,6 +128,15 @@ class Evaluation:
     identical: list[list[str]]
     near_duplicates: list[tuple[str, str]]
     left_out: list[str]
+    scenes: list[list[str]]
+    allow_overlaps: bool
+    leading_figure: Figure
+
+    @property
+    def ranking(self) -> list[Result]:
+        """Each method at its largest size, best first by the leading figure."""
+        finals = {result.method: result for result in self.results}
+        return sorted(finals.values(), key=lambda result: -result.rate(self.leading_figure).value)
 
     @property
     def summary(self) -> str:
@@ -111,7 +152,9 @@ class Evaluation:
     @property
     def duplicate_notices(self) -> list[Notice]:
         """What the reader should know about repeated pictures, if anything."""
-        return duplicate_notices(self.identical, self.near_duplicates, self.left_out)
+        return duplicate_notices(
+            self.identical, self.near_duplicates, self.scenes, self.left_out, self.allow_overlaps
+        )
 
 
 def summarise(
@@ -138,6 +181,10 @@ def summarise(
 
     accuracy = success_rate(right, images, units, added=drawing, reuse=reuse)
     balanced = success_rate(right, images, units, truth, added=drawing, reuse=reuse)
+    per_class = [
+        ClassResult(name, distinct(truth == k), *class_rate(truth == k), *class_rate(given == k))
+        for k, name in enumerate(classes)
+    ]
     per_group = []
     if data.groups is not None:
         names, numbers = np.unique(np.array(data.groups)[images], return_inverse=True)
@@ -153,16 +200,46 @@ def summarise(
         balanced_accuracy=balanced.value,
         balanced_accuracy_interval=balanced.interval,
         split_accuracies=by_split,
-        per_class=[
-            ClassResult(
-                name, distinct(truth == k), *class_rate(truth == k), *class_rate(given == k)
-            )
-            for k, name in enumerate(classes)
-        ],
+        per_class=per_class,
         per_group=per_group,
         confusion=_confusion(truth, given, len(classes)),
         mistakes=_mistakes(outcomes, data, classes),
+        weakest_class=weakest_first(per_class)[0],
+        auroc=_auroc(outcomes, experiment.codes) if len(classes) == 2 else None,
+        predictions=_predictions(outcomes, data, classes),
     )
+
+
+def weakest_first(classes: Sequence[ClassResult]) -> list[ClassResult]:
+    """By recall, and the smaller of two equals first. Those never tested come last."""
+    return sorted(classes, key=lambda each: (each.recall is None, each.recall, each.images))
+
+
+def _auroc(outcomes: Sequence[Outcome], codes: Int64) -> float | None:
+    """Split by split, since the scores of different models are on different scales."""
+    areas = []
+    for outcome in outcomes:
+        positive = codes[outcome.split.test] == 1
+        if positive.any() and not positive.all():
+            areas.append(area_under_roc(np.where(positive, 1, -1) * outcome.margins, positive))
+    return float(np.mean(areas)) if areas else None
+
+
+def _predictions(
+    outcomes: Sequence[Outcome], data: Dataset, classes: list[str]
+) -> list[HeldOutPrediction]:
+    def prediction(image: int, path: str, label: str) -> HeldOutPrediction:
+        verdicts = [each.verdicts[image] for each in outcomes if image in each.verdicts]
+        if not verdicts:
+            return HeldOutPrediction(path, label, None, 0, 0, None)
+        given = Counter(classes[verdict.given] for verdict in verdicts)
+        margin = fmean(verdict.margin for verdict in verdicts)
+        wrong = len(verdicts) - given[label]
+        return HeldOutPrediction(
+            path, label, max(given, key=given.__getitem__), len(verdicts), wrong, margin
+        )
+
+    return list(map(prediction, range(len(data)), data.paths, data.labels))
 
 
 def _confusion(truth: Int64, given: Int64, count: int) -> list[list[int]]:
@@ -176,7 +253,7 @@ def _mistakes(outcomes: Sequence[Outcome], data: Dataset, classes: list[str]) ->
 
     found = {}
     for outcome in (outcome for outcome in outcomes if not outcome.split.repeat):
-        for image, (given, lookalikes) in outcome.verdicts.items():
+        for image, (given, _, lookalikes) in outcome.verdicts.items():
             if classes[given] != data.labels[image]:
                 found[image] = Mistake(sample(image), classes[given], list(map(sample, lookalikes)))
     return [found[image] for image in sorted(found)]

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textons._core.types import Float64, Int64
+from textons._core.types import Bools, Float64, Int64
 
 _Z_95 = 1.959964
 # Images that train each other's models are right and wrong together. Under shuffled labels, this
 # much extra variance restores the coverage of the nearest-neighbour rule, where that is strong.
 _REUSE_VARIANCE = 0.6
+_UNEVEN_RATIO = 1.25
 
 
 class Rate(NamedTuple):
@@ -52,6 +53,19 @@ def success_rate(
     effective = (value * (1 - value) + doubt) / (variance + doubt / unit_count)
     effective = min(effective, image_count if len(residuals) > 1 else 1)
     return Rate(value, _wilson(value, effective / (1 + _REUSE_VARIANCE * reuse)))
+
+
+def area_under_roc(scores: Float64, positive: Bools) -> float:
+    """The chance that a positive outscores a negative, with a tie as half."""
+    negatives = np.sort(scores[~positive])
+    below = (np.searchsorted(negatives, scores[positive], side) for side in ("left", "right"))
+    return float(np.mean(list(below)) / len(negatives))
+
+
+def are_uneven(codes: Int64) -> bool:
+    """Whether the classes that occur differ enough in size for plain accuracy to mislead."""
+    sizes = np.unique(codes, return_counts=True)[1]
+    return bool(sizes.max() > _UNEVEN_RATIO * sizes.min())
 
 
 def _renumbered(numbers: Int64) -> Int64:

@@ -27,10 +27,10 @@ class Split:
     repeat: int = 0
 
 
-def join_units(groups: Int64, originals: Int64) -> Int64:
-    """Each image's unit, given its group and the image of which it is a copy."""
+def join_units(groups: Int64, sources: Int64) -> Int64:
+    """Each image's unit, given its group and an image that comes from the same picture."""
     count = groups.max() + 1
-    links = coo_array((np.ones(len(groups)), (groups, groups[originals])), (count, count))
+    links = coo_array((np.ones(len(groups)), (groups, groups[sources])), (count, count))
     return np.asarray(connected_components(links, directed=False)[1][groups], np.int64)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from textons._core.blocks import Features, FeatureSet
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.types import Float32, Int64
+from textons._core.types import Float32, Float64, Int64
 from textons.classifiers import Classifier
 from textons.classifiers.distances import block_distances
 from textons.features import Extractor
@@ -48,9 +48,13 @@ class Experiment:
 
 
 class Verdict(NamedTuple):
-    """A test image's class. A mistake's `lookalikes` are training images of that and of its own."""
+    """A test image's class. A mistake's `lookalikes` are training images of that and of its own.
+
+    `margin` is the score of its own class less the best of the others.
+    """
 
     given: int
+    margin: float
     lookalikes: tuple[int, ...] = ()
 
 
@@ -64,6 +68,11 @@ class Outcome(NamedTuple):
     def predicted(self) -> Int64:
         """The classes given, in the order of `split.test`."""
         return np.array([self.verdicts[image].given for image in self.split.test.tolist()])
+
+    @property
+    def margins(self) -> Float64:
+        """The margins, in the same order."""
+        return np.array([self.verdicts[image].margin for image in self.split.test.tolist()])
 
 
 def run_trials(recipe: Recipe, experiment: Experiment, splits: Sequence[Split]) -> list[Outcome]:
@@ -118,11 +127,12 @@ class _Judge:
 
     def verdicts(self, images: list[int], rows: list[Features]) -> list[Verdict]:
         """Classify a few test images."""
-        predicted = self._classifier.predict(FeatureSet.stack(self._classifier.blocks_, rows))
-        return [
-            Verdict(given, self._lookalikes(features, given, self._codes[image]))
-            for image, features, given in zip(images, rows, predicted.tolist(), strict=True)
-        ]
+        scored = self._classifier.class_scores(FeatureSet.stack(self._classifier.blocks_, rows))
+        found = []
+        for own, features, scores in zip(self._codes[images], rows, scored, strict=True):
+            given, margin = int(scores.argmax()), float(scores[own] - np.delete(scores, own).max())
+            found.append(Verdict(given, margin, self._lookalikes(features, given, own)))
+        return found
 
     def all_verdicts(
         self, images: list[int], read: Callable[[int], Features]

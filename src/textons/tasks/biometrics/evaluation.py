@@ -12,6 +12,7 @@ from textons._core.parallel import running
 from textons._core.stage import conform
 from textons._core.types import Bools
 from textons.classifiers.base import group_rows
+from textons.copies import find_originals
 from textons.io.messages import raise_refusals
 from textons.io.picture import try_each_image
 from textons.tasks.biometrics.crossfit import FOLDS
@@ -20,7 +21,6 @@ from textons.tasks.biometrics.matcher import Matcher
 from textons.tasks.biometrics.performance import Performance, performance
 from textons.tasks.biometrics.regions import cut_region
 from textons.tasks.biometrics.samples import Data, Samples, as_samples
-from textons.tasks.duplicates import find_duplicates
 
 _LEAST_TESTED = 2
 
@@ -78,7 +78,7 @@ def evaluate(
     if fuse and len(set(samples.traits)) < 2:
         raise DataError("fusion needs a manifest whose trait column names at least two traits")
     with running(matcher.n_jobs, matcher.progress):
-        distinct = find_duplicates(samples.images).originals == np.arange(len(samples))
+        distinct = find_originals(samples.images) == np.arange(len(samples))
         samples = samples[distinct]
         if matcher.closed_set:
             fitting, testing = first_visit(samples)[0], np.ones(len(samples), np.bool_)
