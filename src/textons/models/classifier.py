@@ -30,7 +30,7 @@ from textons.models.settings import full_settings
 from textons.models.storage import load_stage, save_stage
 from textons.models.telling_textons import TellingTextons
 from textons.models.training import training_features
-from textons.models.value_range import ValueRange, in_range, learn_range
+from textons.models.value_range import ValueRange, learn_range, require_range
 
 Result = TypeVar("Result")
 
@@ -200,8 +200,8 @@ def _classify(
     model: TextureClassifier, judge: _Judge[Result], images: Sequence[ImageSource], _: range
 ) -> list[Result | ImageError]:
     """Judge a batch's usable images in one call."""
-    sources = in_range(model.value_range_, model.extractor_, images)
-    found = list(features_of([model.extractor_], sources))
+    check = partial(require_range, model.value_range_, model.extractor_)
+    found = list(features_of([model.extractor_], images, check))
     usable = [each[0] for each in found if not isinstance(each, ImageError)]
     judged = iter(
         judge(model, FeatureSet.stack(model.classifier_.blocks_, usable)) if usable else ()

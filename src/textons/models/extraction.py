@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 Job: TypeAlias = Callable[[Sequence[ImageSource], range], Iterable[Result | ImageError]]
 #: An image, or a function that makes one.
 Source: TypeAlias = ImageSource | Callable[[], Picture]
+#: Raises `ImageError` for a picture that is not to be described.
+Check: TypeAlias = Callable[[Picture], None] | None
 
 # Pictures go to the device once they hold this many values, even if they are few.
 _MOST_DECODED_VALUES = 2**25
@@ -68,27 +70,29 @@ def succeeded(results: Iterable[Result | ImageError]) -> Iterator[Result]:
 
 
 def features_of(
-    fits: Sequence[Extractor], sources: Iterable[Source]
+    fits: Sequence[Extractor], sources: Iterable[Source], check: Check = None
 ) -> Iterator[list[Features] | ImageError]:
     """Each image's features under several fits of one extractor, or its error."""
     device = backend(current_budget().device)
-    for batch in _opened(sources, max(device.batch_size // len(fits), 1)):
+    for batch in _opened(sources, max(device.batch_size // len(fits), 1), check):
         pictures = [picture for picture in batch if isinstance(picture, Picture)]
         found = iter(fits[0].extract_batch(fits, pictures, device) if pictures else ())
         yield from (next(found) if isinstance(each, Picture) else each for each in batch)
 
 
-def vectors_of(extractor: Extractor, sources: Iterable[Source]) -> Iterator[Float32 | ImageError]:
+def vectors_of(
+    extractor: Extractor, sources: Iterable[Source], check: Check = None
+) -> Iterator[Float32 | ImageError]:
     """Each image's `Extractor.vector`, or its error."""
     if type(extractor).vector is not Extractor.vector:
         # Signature methods export other features than they classify by.
         for source in sources:
             try:
-                yield extractor.vector(_open(source))
+                yield extractor.vector(_open(source, check))
             except ImageError as error:
                 yield error
         return
-    for found in features_of([extractor], sources):
+    for found in features_of([extractor], sources, check):
         yield found if isinstance(found, ImageError) else as_row(found[0])
 
 
@@ -113,16 +117,21 @@ def _as_task(
         return list(_in_batches(job, least, images, numbers))
 
 
-def _open(source: Source) -> Picture:
-    return source() if callable(source) else open_picture(source)
+def _open(source: Source, check: Check) -> Picture:
+    picture = source() if callable(source) else open_picture(source)
+    if check is not None:
+        check(picture)
+    return picture
 
 
-def _opened(sources: Iterable[Source], most: int) -> Iterator[list[Picture | ImageError]]:
+def _opened(
+    sources: Iterable[Source], most: int, check: Check
+) -> Iterator[list[Picture | ImageError]]:
     batch: list[Picture | ImageError] = []
     values = 0
     for source in sources:
         try:
-            batch.append(picture := _open(source))
+            batch.append(picture := _open(source, check))
             values += picture.pixels.size
         except ImageError as error:
             batch.append(error)

@@ -1,5 +1,6 @@
 """Images to vectors."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ from textons.models.extraction import check_resources, extract, succeeded, vecto
 from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 from textons.models.storage import save_stage
-from textons.models.value_range import ValueRange, in_range, learn_range
+from textons.models.value_range import ValueRange, learn_range, require_range
 
 # Up to this many, each image may well be a class of its own.
 _FEW_IMAGES = 20
@@ -69,12 +70,11 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
     def transform(self, X: Any) -> Float32:
         """`(images, features)`. Raises `ImageError` for the first image that cannot be used."""
         check_is_fitted(self)
-        images, extractor, known = image_list(X), self.extractor_, self.value_range_
+        images, extractor = image_list(X), self.extractor_
+        check = partial(require_range, self.value_range_, extractor)
         with running(self.n_jobs, self.progress, self.device):
             rows = extract(
-                lambda few, _: vectors_of(extractor, in_range(known, extractor, few)),
-                images,
-                "Describing images",
+                lambda few, _: vectors_of(extractor, few, check), images, "Describing images"
             )
             return np.array(list(succeeded(rows)))
 

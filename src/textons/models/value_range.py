@@ -20,7 +20,6 @@ from textons.encoders import FisherVector
 from textons.features import Combined, Extractor, TextonPipeline
 from textons.io.levels import Kind, Levels, stored_kind
 from textons.io.picture import ImageSource, Picture, has_eight_bits, open_picture
-from textons.models.extraction import Source
 
 # Floats up to the first are taken to run to 1, and those beyond the second to something larger.
 _UNIT, _BEYOND_UNIT = 1.5, 3
@@ -127,32 +126,20 @@ def learn_range(extractor: Extractor, images: Sequence[ImageSource]) -> ValueRan
     return ValueRange.of(found)
 
 
-def require_range(known: ValueRange | None, extractor: Extractor, picture: Picture) -> Picture:
-    """The picture. Raises `ImageError` if its range is not the known one, and that matters.
+def require_range(known: ValueRange | None, extractor: Extractor, picture: Picture) -> None:
+    """Raise `ImageError` if a picture's range is not the known one, and that matters.
 
     Where no range was recorded, it is taken from any tones that the extractor has learned.
     """
     if picture.storage is None or (known := known or _range_of_tones(extractor)) is None:
-        return picture
+        return
     if stored_kind(picture) == "exact" and known.white == 1 and "exact" in known.kinds:
-        return picture
+        return
     if not known.admits(levels := Levels.of(picture)) and _sees_range(extractor):
         raise ImageError(
             f"{picture.name}: it holds {levels}, but the model was trained on {known}; "
             "scale it to that range, or train on images like it"
         )
-    return picture
-
-
-def in_range(
-    known: ValueRange | None, extractor: Extractor, images: Sequence[ImageSource]
-) -> list[Source]:
-    """The images, each of which passes through `require_range` when it is opened."""
-
-    def checked(image: ImageSource) -> Picture:
-        return require_range(known, extractor, open_picture(image))
-
-    return [partial(checked, image) for image in images]
 
 
 def _levels(images: Sequence[ImageSource], index: int) -> Levels | None:

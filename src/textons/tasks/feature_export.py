@@ -22,8 +22,8 @@ from textons.io.output_kinds import FEATURES
 from textons.io.outputs import atomic_write, check_replaceable, csv_cell
 from textons.io.picture import ImageSource, Masked, open_picture
 from textons.io.regions import Regions, holds_regions
-from textons.models.extraction import Source, batches_of, extract, vectors_of
-from textons.models.value_range import ValueRange, in_range, require_range
+from textons.models.extraction import Check, Source, batches_of, extract, vectors_of
+from textons.models.value_range import ValueRange, require_range
 
 #: An image's encoded values or error for each region, or under None for the whole.
 _Parts: TypeAlias = dict[int | None, bytes | ImageError]
@@ -95,10 +95,13 @@ def export_features(
 
 
 def _encoded(
-    extractor: Extractor, encode: Callable[[Float32], bytes], sources: Sequence[Source]
+    extractor: Extractor,
+    encode: Callable[[Float32], bytes],
+    sources: Sequence[Source],
+    check: Check = None,
 ) -> list[bytes | ImageError]:
     # Rows are encoded where they are computed, so that writing keeps up with a cluster.
-    vectors = vectors_of(extractor, sources)
+    vectors = vectors_of(extractor, sources, check)
     return [each if isinstance(each, ImageError) else encode(each) for each in vectors]
 
 
@@ -109,7 +112,7 @@ def _by_image(
     images: Sequence[ImageSource],
     _: range,
 ) -> list[_Parts | ImageError]:
-    found = _encoded(extractor, encode, in_range(known, extractor, images))
+    found = _encoded(extractor, encode, images, partial(require_range, known, extractor))
     return [each if isinstance(each, ImageError) else {None: each} for each in found]
 
 
@@ -125,7 +128,7 @@ def _by_region(
             yield from _by_image(extractor, known, encode, [image], _)
             continue
         try:
-            whole = require_range(known, extractor, open_picture(image.image))
+            require_range(known, extractor, whole := open_picture(image.image))
             regions = Regions(whole, image.mask)
         except ImageError as error:
             yield error
