@@ -73,7 +73,7 @@ def test_predict_keeps_order_and_marks_bad_rows(model, class_folders, tmp_path):
     result = run("predict", model, class_folders / "gravel", broken, class_folders / "brick")
     found = rows(result.stdout)
     assert result.exit_code == 1
-    assert list(found[0]) == ["path", "label", "confidence", "error"]
+    assert list(found[0]) == ["path", "label", "confidence", "error", "unfamiliar"]
     assert [row["label"] for row in found] == ["gravel"] * 4 + [""] + ["brick"] * 4
     assert "broken.png" in found[4]["error"]
     assert 1 / 3 < float(found[0]["confidence"]) <= 1

@@ -124,7 +124,7 @@ def test_changed_and_failed_images_are_done_again(run, training):
         (FEATURES, (*FEATURES, "--set", "radius=2", "--set", "points=8")),
         (FEATURES, ("features", "photos", "--method", "glcm")),
         (("features", "photos", "--model", "model"), PREDICT),
-        (PREDICT, (*PREDICT, "--flag-unfamiliar")),
+        (PREDICT, (*PREDICT, "--no-flag-unfamiliar")),
         (PREDICT, None),
     ],
 )

@@ -13,7 +13,8 @@ from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted
-from textons._core.types import Float32, Float64, Int64
+from textons._core.types import Bools, Float32, Float64, Int64
+from textons.classifiers.balance import EVEN_SIZES, class_sizes, level_balance, offset_balance
 from textons.classifiers.distances import ChiSquare
 
 
@@ -22,12 +23,15 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
 
     Every view of a training image is a sample, and a query's scores are averaged over its views.
     After `fit`, `held_out_scores_` holds each training image's class scores from a fit without
-    it or its group, and NaN where no such fit knew its class. A subclass gives `learn` and
+    it or its group, and NaN where no such fit knew its class. When the classes differ in size,
+    all scores are rescaled so that each has an equal chance. A subclass gives `learn` and
     `score_rows`.
     """
 
     labels_: list[bool | int | float | str] = fitted()
     blocks_: tuple[Block, ...] = fitted()
+    #: A gain and an offset for each class's score, or None if the classes are even.
+    balance_: Float64 | None = fitted("2 classes")
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -43,12 +47,16 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         classes, codes = encode_labels(y, len(X))
         units = encode_groups(groups, len(X))
         X = X.adapted()
-        self.labels_, self.blocks_ = classes.tolist(), X.blocks
+        self.labels_, self.blocks_, self.balance_ = classes.tolist(), X.blocks, None
+        counts = groups_per_class(codes, units)
+        sizes = class_sizes(codes, counts)
         with running():
             scores = self.learn(X, codes, units)
-        alone = groups_per_class(codes, units)[codes] < 2
-        scores[alone | ~np.isfinite(scores).all(axis=1)] = np.nan
-        self.held_out_scores_ = scores
+            scores[(counts[codes] < 2) | ~np.isfinite(scores).all(axis=1)] = np.nan
+            self.held_out_scores_ = scores
+            if sizes.max() > EVEN_SIZES * sizes.min():
+                self.balance_ = self.find_balance(X, codes, units, sizes)
+        self.held_out_scores_ = self._balanced(scores)
         return self
 
     def class_scores(self, X: FeatureSet | ArrayLike) -> Float64:
@@ -59,7 +67,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         if [rows.shape[1] for rows in X.values] != [block.size for block in self.blocks_]:
             raise DataError("these features are not of the kind that the classifier was fitted on")
         with running():
-            return np.asarray(X.image_means(self.score_rows(X)), np.float64)
+            return self._balanced(np.asarray(X.image_means(self.score_rows(X)), np.float64))
 
     def predict(self, X: FeatureSet | ArrayLike) -> NDArray[Any]:
         """The class with the highest score."""
@@ -73,6 +81,29 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
     def score_rows(self, features: FeatureSet) -> Float32 | Float64:
         """`(rows, classes)` scores for every view, or already one row an image."""
         raise NotImplementedError
+
+    def find_balance(
+        self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
+    ) -> Float64 | None:
+        """The `balance_` of classes of these uneven sizes, given unbalanced `held_out_scores_`."""
+        if self._untested(codes).any():
+            return self._level_balance(features, codes, sizes)
+        return offset_balance(self.held_out_scores_, codes, sizes)
+
+    def _level_balance(self, features: FeatureSet, codes: Int64, sizes: Float64) -> Float64 | None:
+        scores, untested = self.held_out_scores_.copy(), self._untested(codes)
+        if untested.all():
+            return None
+        if untested.any():
+            scores[untested] = self.class_scores(features[untested])
+        return level_balance(scores, codes, untested, sizes)
+
+    def _untested(self, codes: Int64) -> Bools:
+        """The images of classes that have no held-out scores."""
+        return ~np.isin(codes, codes[np.isfinite(self.held_out_scores_).all(axis=1)])
+
+    def _balanced(self, scores: Float64) -> Float64:
+        return scores if self.balance_ is None else scores * self.balance_[0] + self.balance_[1]
 
     def _histograms(self, rows: Float32) -> FeatureSet:
         check_non_negative(rows, type(self).__name__)

@@ -6,7 +6,7 @@ import numpy as np
 
 from textons._core.blocks import Block, FeatureSet
 from textons._core.parallel import spread
-from textons._core.types import Bools, Count, Float32, Int64
+from textons._core.types import Bools, Count, Float32, Float64, Int64
 from textons.classifiers.distances import summed_distances
 from textons.classifiers.earth_movers import EarthMovers
 from textons.classifiers.nearest import NearestNeighbour
@@ -25,8 +25,15 @@ class BoundedNearestNeighbour(NearestNeighbour, tag="bounded-nearest-neighbour")
 
     def _distances(self, features: FeatureSet, ignored: Bools | None = None) -> Float32:
         classes = np.repeat(np.arange(len(self.counts_)), self.counts_)
+        gains = 1.0 if self.balance_ is None else self.balance_[0, classes]
         return bounded_distances(
-            self.blocks_, features.values, self.samples_, ignored, classes, self.exact_classes
+            self.blocks_,
+            features.values,
+            self.samples_,
+            ignored,
+            classes,
+            self.exact_classes,
+            gains,
         )
 
 
@@ -37,11 +44,13 @@ def bounded_distances(
     ignored: Bools | None = None,
     classes: Int64 | None = None,
     exact_classes: int = 1,
+    gains: Float64 | float = 1.0,
 ) -> Float32:
     """`(queries, references)` distances over all blocks, infinite where `ignored`.
 
     The nearest reference of each of a query's `exact_classes` nearest `classes` has its distance,
-    and others may have a lower bound. Without classes, all references are one.
+    and others may have a lower bound. Without classes, all references are one. References are
+    ranked by their distances times their `gains`.
     """
     if not any(isinstance(block.distance, EarthMovers) for block in blocks):
         return summed_distances(blocks, queries, references, ignored)
@@ -49,7 +58,7 @@ def bounded_distances(
 
     def tighten(query: int, distances: Float32) -> None:
         """Replace the smallest bound by its distance until the nearest classes are settled."""
-        pending, solved = distances.copy(), np.zeros(len(distances), bool)
+        pending, solved = distances * gains, np.zeros(len(distances), bool)
         settled = 0
         while settled < exact_classes and np.isfinite(pending[best := pending.argmin()]):
             if solved[best]:
@@ -57,7 +66,8 @@ def bounded_distances(
                 settled += 1
             else:
                 pair = [q[query, None] for q in queries], [r[best, None] for r in references]
-                pending[best] = distances[best] = summed_distances(blocks, *pair).item()
+                distances[best] = summed_distances(blocks, *pair).item()
+                pending[best] = (distances * gains)[best]
                 solved[best] = True
 
     def search(start: int) -> Float32:

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError
 from textons._core.stage import fitted
-from textons._core.types import Float32, Float64, Int64, Size
+from textons._core.types import Float64, Int64, Size
 from textons.classifiers.base import Classifier, group_rows
 from textons.classifiers.distances import SquaredEuclidean
 from textons.classifiers.nearest import NearestNeighbour
@@ -33,8 +33,13 @@ class EigenspaceNeighbour(Classifier, tag="eigenspace-neighbour"):
         self.neighbour_ = NearestNeighbour().fit(self._projected(features), codes, groups)
         return self.neighbour_.held_out_scores_
 
-    def score_rows(self, features: FeatureSet) -> Float32:
-        return self.neighbour_.score_rows(self._projected(features))
+    def score_rows(self, features: FeatureSet) -> Float64:
+        return self.neighbour_.class_scores(self._projected(features))
+
+    def find_balance(
+        self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
+    ) -> None:
+        """The neighbour rule balances its own scores."""
 
     def check_state(self) -> None:
         sizes = [block.size for block in self.neighbour_.blocks_]
@@ -124,6 +129,8 @@ class ClassGaussians(Classifier, tag="class-gaussians"):
         stored = zip(self.means_, self.axes_, self.variances_, strict=True)
         if [[array.shape for array in part] for part in stored] != wanted:
             raise ValueError("the Gaussians do not match the classes and features")
+        if self.balance_ is not None and self.balance_.shape[1] != classes:
+            raise ValueError("the balance does not match the classes")
         if min(variances.min() for variances in self.variances_) <= 0:
             raise ValueError("a variance is not positive")
 

@@ -1,36 +1,47 @@
-"""Whether an image resembles the training images at all."""
+"""Whether an image resembles the class that it is given."""
 
 from typing import Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 from textons._core.blocks import Block, FeatureSet
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
-from textons._core.types import Bools, Float32, Int64, NonNegative
-from textons.classifiers.base import group_rows
+from textons._core.types import Float32, Float64, Int64
+from textons.classifiers.base import group_rows, groups_per_class
 from textons.classifiers.bounded_nearest import bounded_distances
 from textons.classifiers.distances import summed_distances
 
 _EXAMPLES_PER_CLASS = 5
 _CHECKED_PER_CLASS = 20
-_USUAL_QUANTILE = 0.95
-_ALLOWANCE = 1.1
+_LEAST_CHECKED = 4
+# The share of known images that should pass.
+_PASSING = 0.975
+# How much each sign counts, in its own deviations: see `_signs`.
+_SIGN_WEIGHTS = np.array([1, 1, 3])
+# This much of a class's own usual distance is allowed for.
+_CLASS_ALLOWANCE = 0.6
+# Without held-out images, this much in log distance counts as a deviation.
+_LONE_DEVIATION = 0.1
 
 
 class Familiarity(Stage, tag="familiarity"):
-    """Keeps a few varied examples of each class, and how far from them an image may lie.
+    """Adds up three signs that an image is of no class, and knows how high the sum usually is.
 
-    The limit is a little above the distance within which most training images have an example
-    other than themselves or their group. Views are averaged.
+    The signs are a low best score, other scores that are not evenly low, and a long way to the
+    nearest of a few varied examples of each class. Held-out training images set their units and
+    the limit.
     """
 
     blocks_: tuple[Block, ...] = fitted()
     examples_: list[Float32] = fitted()
-    limit_: NonNegative = fitted()
+    weights_: list[float] = fitted()
+    #: For each class, the sum beyond which an image given that class is unfamiliar.
+    limits_: list[float] = fitted()
 
-    def fit(self, features: FeatureSet, codes: Int64, groups: Int64) -> Self:
-        """Choose examples and the limit from training features."""
+    def fit(self, features: FeatureSet, codes: Int64, groups: Int64, held_out: Float64) -> Self:
+        """Choose examples, weights and limits from training features and held-out scores."""
         self.blocks_ = features.adapted().blocks
         samples = [rows[:: -(-len(rows) // _CHECKED_PER_CLASS)] for rows in group_rows(codes)]
 
@@ -44,16 +55,24 @@ class Familiarity(Stage, tag="familiarity"):
         self.examples_, rows = _pooled(features[examples]), _pooled(features[checked])
         related = groups[checked, None] == groups[examples]
         if related.all():
-            usual = summed_distances(self.blocks_, rows, self.examples_).max()
+            nearest = summed_distances(self.blocks_, rows, self.examples_).max(axis=1)
         else:
             nearest = bounded_distances(self.blocks_, rows, self.examples_, related).min(axis=1)
-            usual = np.quantile(nearest[np.isfinite(nearest)], _USUAL_QUANTILE)
-        self.limit_ = _ALLOWANCE * float(usual)
+        tested = np.isfinite(held_out[checked]).all(axis=1) & np.isfinite(nearest)
+        if tested.sum() >= _LEAST_CHECKED:
+            counts, checked = groups_per_class(codes, groups), checked[tested]
+            self._set_limits(held_out[checked], nearest[tested], codes[checked], counts)
+        else:
+            # Textons learned from very few images bring those images closer than any others.
+            usual = _log(np.quantile(nearest[np.isfinite(nearest)], 0.95)) + 1 / len(codes)
+            self.weights_ = [0.0, 0.0, 1 / _LONE_DEVIATION]
+            self.limits_ = [float(usual) / _LONE_DEVIATION + 0.5] * held_out.shape[1]
         return self
 
-    def unfamiliar(self, features: FeatureSet) -> Bools:
-        """For each image, whether it lies beyond the limit from every example."""
-        return self.nearest(features) > self.limit_
+    def strangeness(self, features: FeatureSet, scores: Float64) -> Float64:
+        """For images with these class scores: how many deviations each lies beyond its limit."""
+        sums = _signs(scores, self.nearest(features)) @ self.weights_
+        return np.asarray(sums - np.take(self.limits_, scores.argmax(axis=1)))
 
     def nearest(self, features: FeatureSet) -> Float32:
         """Each image's distance to the nearest example."""
@@ -64,6 +83,39 @@ class Familiarity(Stage, tag="familiarity"):
         count = len(self.examples_[0])
         if [rows.shape for rows in self.examples_] != [(count, b.size) for b in self.blocks_]:
             raise ValueError("the examples do not match the features")
+        if len(self.weights_) != len(_SIGN_WEIGHTS):
+            raise ValueError("the weights do not match the signs")
+
+    def _set_limits(self, scores: Float64, nearest: Float32, codes: Int64, counts: Int64) -> None:
+        signs, given = _signs(scores, nearest), scores.argmax(axis=1)
+        # Some classes are looser than others. Two images tell nothing: each is the other's nearest.
+        trust = _CLASS_ALLOWANCE * np.clip((counts - 2) / 3, 0, 1)
+        gaps = signs[:, 2] - signs[:, 2].mean()
+        totals = np.bincount(codes, gaps, len(counts))
+        members, own = np.bincount(codes, minlength=len(counts)), given == codes
+        allowances = trust * totals / np.maximum(members, 1)
+        # An image must not count towards its own allowance.
+        others = (totals[given] - own * gaps) / np.maximum(members[given] - own, 1)
+        signs[:, 2] -= trust[given] * others
+
+        least = 0.02 * np.ptp(scores, axis=1).mean() + 1e-12, 0.005, 0.01
+        weights = _SIGN_WEIGHTS / np.maximum(signs.std(axis=0), least)
+        weights /= max((signs @ weights).std(ddof=1), 1)
+        sums, count = signs @ weights, len(signs)
+        reach = stdtrit(count - 1, _PASSING) * (1 + 1 / count) ** 0.5
+        limit = max(sums.mean() + reach, np.quantile(sums, _PASSING))
+        self.weights_, self.limits_ = weights.tolist(), (limit + weights[2] * allowances).tolist()
+
+
+def _signs(scores: Float64, nearest: Float32) -> Float64:
+    """`(images, 3)`: minus the best score, minus its share of the scores' spread, log distance."""
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    shares = centred.max(axis=1) / np.maximum(np.linalg.norm(centred, axis=1), 1e-30)
+    return np.column_stack([-scores.max(axis=1), -shares, _log(nearest)])
+
+
+def _log(distances: Float32) -> Float64:
+    return np.asarray(np.log(np.maximum(distances, 1e-30), dtype=np.float64))
 
 
 def _pooled(features: FeatureSet) -> list[Float32]:

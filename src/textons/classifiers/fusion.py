@@ -6,6 +6,7 @@ from textons._core.blocks import FeatureSet
 from textons._core.stage import fit_only, fitted
 from textons._core.types import Float64, Int64
 from textons.classifiers.base import Classifier
+from textons.classifiers.held_out import class_shares
 
 _STEPS = np.linspace(0, 1, 21)
 
@@ -36,6 +37,11 @@ class ScoreFusion(Classifier, tag="score-fusion"):
         scores = [member.class_scores(features.block(i)) for i, member in enumerate(self.members_)]
         return np.asarray(np.tensordot(self.weights_, scores, 1), np.float64)
 
+    def find_balance(
+        self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
+    ) -> None:
+        """The members balance their own scores."""
+
     def check_state(self) -> None:
         if not len(self.members_) == len(self.weights_) == len(self.blocks_):
             raise ValueError("the fused classifiers do not match the features")
@@ -46,16 +52,17 @@ class ScoreFusion(Classifier, tag="score-fusion"):
 def fusion_weights(scores: Float64, codes: Int64) -> Float64:
     """The weights, summing to 1, for which held-out `(sources, images, classes)` err least.
 
-    Each source's share is tried in steps of 0.05 against the rest. Ties go to the most equal
-    weights, and images with a NaN score are left out.
+    Each source's share is tried in steps of 0.05 against the rest. Every class counts alike, ties
+    go to the most equal weights, and images with a NaN score are left out.
     """
     known = np.isfinite(scores).all(axis=(0, 2))
     scores, codes = scores[:, known], codes[known]
+    costs = class_shares(codes)
     weights = equal = np.full(len(scores), 1 / len(scores))
 
-    def rank(trial: Float64) -> tuple[int, float]:
-        wrong = np.count_nonzero(np.tensordot(trial, scores, 1).argmax(axis=1) != codes)
-        return int(wrong), float(np.abs(trial - equal).sum())
+    def rank(trial: Float64) -> tuple[float, float]:
+        wrong = np.tensordot(trial, scores, 1).argmax(axis=1) != codes
+        return round(costs[wrong].sum(), 9), float(np.abs(trial - equal).sum())
 
     for alone in np.eye(len(scores)):
         rest = weights * (1 - alone)

@@ -5,6 +5,7 @@ import numpy as np
 from textons._core.blocks import FeatureSet
 from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.base import SampleClassifier
+from textons.classifiers.distance_balance import distance_balance
 from textons.classifiers.distances import summed_distances
 
 _IMAGES_AT_ONCE = 1024
@@ -24,6 +25,11 @@ class NearestNeighbour(SampleClassifier, tag="nearest-neighbour"):
             distances = self._distances(queries, own)
             scores.append(queries.image_means(self._nearest_by_class(distances)))
         return np.concatenate(scores, dtype=np.float64)
+
+    def find_balance(
+        self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
+    ) -> Float64 | None:
+        return distance_balance(self, features, codes, groups, sizes, share=0.8)
 
     def score_rows(self, features: FeatureSet) -> Float32:
         return self._nearest_by_class(self._distances(features))

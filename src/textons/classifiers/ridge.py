@@ -5,7 +5,6 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.lapack import dtrtri
-from scipy.special import expit
 
 from textons._core.blocks import FeatureSet
 from textons._core.parallel import spread
@@ -14,12 +13,11 @@ from textons._core.types import Float32, Float64, Int64, NonNegative, Positive
 from textons._kernels.units import mean_units
 from textons.classifiers.base import Classifier, group_rows, groups_per_class
 from textons.classifiers.folds import even_folds, shares_of_every_class
+from textons.classifiers.held_out import margins, soft_errors
 
 # Beyond this many rows, models of equal shares of the images are averaged, in linear time.
 _ROWS_PER_SHARE = 2500
 _MOST_FOLDS = 10
-# A held-out margin of this fraction of the usual size counts as 73% right, or wrong.
-_SOFTNESS = 0.2
 # A clear gain removes this much soft error, and more than its own standard error.
 _LEAST_GAIN = 0.01
 
@@ -76,6 +74,11 @@ class Ridge(Classifier, tag="ridge"):
         pooled, native = np.split(units, 2)
         scores = pooled @ self.coefficients_.T + native @ self.native_coefficients_.T
         return np.asarray(scores + self.intercepts_, np.float64)
+
+    def find_balance(
+        self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
+    ) -> Float64 | None:
+        return self._level_balance(features, codes, sizes)
 
     def check_state(self) -> None:
         if self.coefficients_.shape != (len(self.labels_), sum(b.size for b in self.blocks_)):
@@ -162,10 +165,8 @@ class _Problem:
 
     def soft_errors(self, weights: Float64) -> Float64:
         """For each image that can be held out, about 1 if it is then misjudged and 0 if not."""
-        scores = self.solve(weights)[2][self.testable]
-        own = np.eye(scores.shape[1], dtype=bool)[self.codes[self.testable]]
-        margins = scores[own] - np.where(own, -np.inf, scores).max(axis=1)
-        return np.asarray(expit(-margins / (_SOFTNESS * np.abs(margins).mean() + 1e-9)))
+        found = margins(self.solve(weights)[2][self.testable], self.codes[self.testable])
+        return soft_errors(found, np.abs(found).mean())
 
     def add_coefficients(self, duals: Float64, weights: Float64, total: Float32) -> None:
         """Add to `(2, classes, size)`: those for the mean of the views, and for the first view."""

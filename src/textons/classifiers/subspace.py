@@ -6,6 +6,7 @@ from textons._core.blocks import FeatureSet
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, Positive
 from textons.classifiers.base import Classifier, group_rows
+from textons.classifiers.distance_balance import distance_balance
 
 
 class NearestSubspace(Classifier, tag="nearest-subspace"):
@@ -44,6 +45,11 @@ class NearestSubspace(Classifier, tag="nearest-subspace"):
         for queries, code, residuals in held_out:
             scores[queries, code] = -residuals
         return np.asarray(features.image_means(scores))
+
+    def find_balance(
+        self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
+    ) -> Float64 | None:
+        return distance_balance(self, features, codes, groups, sizes, share=0.9)
 
     def score_rows(self, features: FeatureSet) -> Float64:
         return self._scores(self._vectors(features))

@@ -12,9 +12,9 @@ from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, Positive
 from textons._kernels.margins import smallest_margins
-from textons.classifiers.base import SampleClassifier, group_rows
+from textons.classifiers.base import SampleClassifier, group_rows, groups_per_class
 from textons.classifiers.distances import block_distances
-from textons.classifiers.folds import stratified_folds
+from textons.classifiers.folds import even_folds, stratified_folds
 
 _COST_POWERS, _GAMMA_POWERS = range(-5, 19), range(-15, 9)
 _USUAL_COST_POWER = 8
@@ -51,6 +51,7 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
     def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
         distances = self._distances(features, features.values)
         folds = stratified_folds(codes, groups, _FOLDS)[features.owners]
+        held_folds = folds if folds.any() else _folds_around_lone(codes, groups)[features.owners]
         codes = codes[features.owners]
         self.cost_, self.gamma_ = self._search(distances, codes, folds, features.owners)
         kernel = _kernel(distances, self.gamma_)
@@ -58,7 +59,7 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
         self.keep(features, codes[features.starts], machine.support)
         self.coefficients_, self.intercepts_ = machine.coefficients, machine.intercepts
         scores = np.full((len(codes), len(self.labels_)), np.nan)
-        for test, margins in _held_out(kernel, codes, folds, self.cost_):
+        for test, margins in _held_out(kernel, codes, held_folds, self.cost_):
             scores[test] = margins
         return np.asarray(features.image_means(scores))
 
@@ -125,6 +126,13 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
         return cost * 2.0 ** best[0], gamma * 2.0 ** best[1]
 
 
+def _folds_around_lone(codes: Int64, groups: Int64) -> Int64:
+    """Folds, with -1 for the groups of a class that cannot be split: they always train."""
+    folds = even_folds(codes, groups, _FOLDS)
+    lone = groups_per_class(codes, folds)[codes] < 2
+    return np.where(np.isin(groups, groups[lone]), -1, folds)
+
+
 def _thinned(codes: Int64, folds: Int64, owners: Int64) -> Int64:
     """Rows for the search: an even share of each class in each fold, and at least one."""
     step = -(-len(owners) // _SEARCH_ROWS)
@@ -151,7 +159,7 @@ def _held_out(
     kernel: Float64, codes: Int64, folds: Int64, cost: float
 ) -> Iterator[tuple[Int64, Float64]]:
     """Each fold's rows, and their margins under a machine trained on the other folds."""
-    for fold in range(folds.max() + 1 if folds.max() else 0):
+    for fold in np.unique(folds[folds >= 0]):
         test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         machine = _train(kernel[np.ix_(train, train)], codes[train], cost)
         yield test, _margins(kernel[np.ix_(test, train[machine.support])], *machine[1:])

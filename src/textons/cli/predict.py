@@ -14,9 +14,9 @@ from textons.cli.output import check_output, resumable, text_output
 @click.argument("images", nargs=-1, required=True)
 @click.option("--output", "-o", metavar="FILE.csv", help="In place of standard output.")
 @click.option(
-    "--flag-unfamiliar",
-    is_flag=True,
-    help="Add a column that says whether each image resembles no class.",
+    "--flag-unfamiliar/--no-flag-unfamiliar",
+    default=True,
+    help="Flag the images that resemble no class (the default), or assume that none does.",
 )
 @click.option(
     "--heat-maps",
@@ -34,7 +34,7 @@ def predict(
     heat_maps: Path | None,
     masks: str | None,
 ) -> None:
-    """Label images, as CSV: path, label, confidence, error.
+    """Label images, as CSV: path, label, confidence, error, unfamiliar.
 
     IMAGES is any mix of files, folders and manifests. An image that cannot be read gets an error
     in its row, the rest go on, and the exit status is 1. If a run with --output is interrupted,

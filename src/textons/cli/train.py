@@ -1,11 +1,18 @@
 """`textons train`."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from textons.cli.options import data_options, extraction_options, method_options
 from textons.cli.output import check_output
+from textons.cli.tables import printable
+
+if TYPE_CHECKING:
+    from textons.models.suspect_labels import SuspectLabel
+
+_MOST_NAMED = 20
 
 
 @click.command()
@@ -44,3 +51,19 @@ def train(
         raise DataError(f"{data}: {error}") from None
     model.save(output)
     click.echo(f"Saved {output}: {method}, {len(model.classes_)} classes, {len(dataset)} images")
+    _name_suspects(model.suspect_labels_, dataset.paths)
+
+
+def _name_suspects(suspects: Sequence["SuspectLabel"], paths: Sequence[str]) -> None:
+    if not suspects:
+        return
+    lines = ["Check these labels. Left out of training, each image looks like another class:"]
+    lines += [
+        f"  {paths[image]}: labelled {label}, looks like {looks_like} ({confidence:.0%})"
+        for image, label, looks_like, confidence in suspects[:_MOST_NAMED]
+    ]
+    if (more := len(suspects) - _MOST_NAMED) > 0:
+        lines.append(
+            f"  and {more} more; `textons evaluate --predictions FILE.csv` lists every image"
+        )
+    click.echo("\n".join(map(printable, lines)), err=True)

@@ -14,13 +14,15 @@ from textons._core.blocks import FeatureSet
 from textons._core.errors import DataError, ImageError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
-from textons._core.types import Float64, Int64, PathLike, Seed
+from textons._core.types import Float32, Float64, Int64, PathLike, Seed
 from textons.classifiers import Classifier, NearestNeighbour
 from textons.classifiers.base import encode_groups, encode_labels
 from textons.classifiers.calibration import Calibration
 from textons.classifiers.distances import ChiSquare
 from textons.classifiers.familiarity import Familiarity
-from textons.features import Extractor
+from textons.classifiers.overview_limits import OverviewLimits
+from textons.features import Combined, Extractor
+from textons.features.overview import OVERVIEW, Overview
 from textons.io.datasets import Dataset
 from textons.io.picture import ImageSource, check_readable, open_picture
 from textons.models.extraction import check_resources, extract, features_of, succeeded
@@ -28,6 +30,7 @@ from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 from textons.models.settings import full_settings
 from textons.models.storage import load_stage, save_stage
+from textons.models.suspect_labels import suspect_labels
 from textons.models.telling_textons import TellingTextons
 from textons.models.training import training_features
 from textons.models.value_range import ValueRange, learn_range, require_range
@@ -86,6 +89,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
     classifier_: Classifier = fitted()
     calibration_: Calibration = fitted()
     familiarity_: Familiarity = fitted()
+    #: None in a model from before 0.3.0.
+    overview_limits_: OverviewLimits | None = fitted()
     telling_textons_: TellingTextons | None = fitted()
     class_sizes_: Int64 = fitted("classes")
 
@@ -97,7 +102,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
     def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
         """Learn from images and labels. `groups` names the specimen or person that each shows.
 
-        A `Dataset` brings its own labels and groups.
+        A `Dataset` brings its own labels and groups. Afterwards, `suspect_labels_` lists the images
+        that look like another class when they are held out. It is not saved.
         """
         self.check_parameters()
         images = image_list(X)
@@ -114,15 +120,19 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
                 check_readable(images, extractor.minimum_side)
             try:
                 value_range = learn_range(extractor.fit(images, codes, self.seed), images)
-                features = training_features(extractor, images)
+                features, overviews = _apart(training_features(_with_overview(extractor), images))
             except ImageError:
                 # This names every image that cannot be used, not just the first.
                 check_readable(images, extractor.minimum_side)
                 raise
             classifier.fit(features, y, units)
-            lead = _training_lead(classifier, features, codes)
-            self.calibration_ = Calibration().fit(classifier.held_out_scores_, codes, lead)
-            self.familiarity_ = Familiarity().fit(features, codes, units)
+            held_out, lead = (
+                classifier.held_out_scores_,
+                _training_lead(classifier, features, codes),
+            )
+            self.calibration_ = Calibration().fit(held_out, codes, lead)
+            self.familiarity_ = Familiarity().fit(features, codes, units, held_out)
+            self.overview_limits_ = OverviewLimits().fit(overviews, codes)
             self.telling_textons_ = (
                 TellingTextons().fit(extractor, images, codes) if self.patches else None
             )
@@ -130,6 +140,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         self.value_range_ = value_range
         self.settings_ = full_settings(self.method, classifier, self.settings or {})
         self.class_sizes_ = np.bincount(codes)
+        chances = self.calibration_.probabilities(held_out)
+        self.suspect_labels_ = suspect_labels(chances, codes, classifier.labels_)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -138,9 +150,11 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Any) -> Float64:
-        """`(images, classes)` probabilities, calibrated on held-out training images."""
-        scores = self.class_scores(X)
-        return self.calibration_.probabilities(scores)
+        """`(images, classes)` probabilities, calibrated on held-out training images.
+
+        They fade to equal ones for an image that resembles no class.
+        """
+        return np.array(list(succeeded(self._classified(X, _probabilities))))
 
     def class_scores(self, X: Any) -> Float64:
         """`(images, classes)` scores, higher meaning closer."""
@@ -152,7 +166,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
     ) -> Iterator[Prediction | ImageError]:
         """Yield each image's `Prediction` in order, or its error, which does not stop the rest.
 
-        Without `flag_unfamiliar` that check is saved, and no image is flagged.
+        Without `flag_unfamiliar`, every image is taken to belong to one of the classes: none is
+        flagged, and confidence does not fade.
         """
         return self._classified(X, partial(_predictions, flag_unfamiliar))
 
@@ -170,8 +185,11 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         stages = self.extractor_.blocks, self.classifier_.blocks_, self.familiarity_.blocks_
         if len({tuple(block.size for block in blocks) for blocks in stages}) != 1:
             raise ValueError("the classifier does not match the features")
-        if len(self.class_sizes_) != len(self.classes_):
-            raise ValueError("the class sizes do not match the classes")
+        counts = {len(self.classes_), len(self.class_sizes_), len(self.familiarity_.limits_)}
+        if self.overview_limits_ is not None:
+            counts.add(len(self.overview_limits_.means_))
+        if len(counts) != 1:
+            raise ValueError("its parts do not have the same classes")
 
     def _classified(self, X: Any, judge: "_Judge[Result]") -> Iterator[Result | ImageError]:
         check_is_fitted(self)
@@ -193,7 +211,7 @@ def load_model(path: PathLike) -> TextureClassifier:
     return load_stage(path, TextureClassifier)
 
 
-_Judge = Callable[[TextureClassifier, FeatureSet], Iterable[Result]]
+_Judge = Callable[[TextureClassifier, FeatureSet, Float32], Iterable[Result]]
 
 
 def _classify(
@@ -201,25 +219,55 @@ def _classify(
 ) -> list[Result | ImageError]:
     """Judge a batch's usable images in one call."""
     check = partial(require_range, model.value_range_, model.extractor_)
-    found = list(features_of([model.extractor_], images, check))
+    found = list(features_of([_with_overview(model.extractor_)], images, check))
     usable = [each[0] for each in found if not isinstance(each, ImageError)]
-    judged = iter(
-        judge(model, FeatureSet.stack(model.classifier_.blocks_, usable)) if usable else ()
-    )
+    blocks = *model.classifier_.blocks_, OVERVIEW
+    judged = iter(judge(model, *_apart(FeatureSet.stack(blocks, usable))) if usable else ())
     return [each if isinstance(each, ImageError) else next(judged) for each in found]
 
 
-def _scores(model: TextureClassifier, features: FeatureSet) -> Iterable[Float64]:
+def _with_overview(extractor: Extractor) -> Extractor:
+    """A fitted extractor's blocks and then the overview, from one reading of each image."""
+    both = Combined(())
+    both.parts_ = [extractor, Overview()]
+    return both
+
+
+def _apart(both: FeatureSet) -> tuple[FeatureSet, Float32]:
+    """The features and the overviews that `_with_overview` gave."""
+    return FeatureSet(both.blocks[:-1], both.values[:-1], both.views), both.values[-1][both.starts]
+
+
+def _strangeness(
+    model: TextureClassifier, features: FeatureSet, overviews: Float32, scores: Float64
+) -> Float64:
+    """Above zero for an unfamiliar image."""
+    found = model.familiarity_.strangeness(features, scores)
+    if model.overview_limits_ is None:
+        return found
+    return np.maximum(found, model.overview_limits_.strangeness(overviews, scores.argmax(axis=1)))
+
+
+def _scores(model: TextureClassifier, features: FeatureSet, _: Float32) -> Iterable[Float64]:
     return model.classifier_.class_scores(features)
 
 
+def _probabilities(
+    model: TextureClassifier, features: FeatureSet, overviews: Float32
+) -> Iterable[Float64]:
+    scores = model.classifier_.class_scores(features)
+    strangeness = _strangeness(model, features, overviews, scores)
+    return model.calibration_.probabilities(scores, strangeness)
+
+
 def _predictions(
-    flag: bool, model: TextureClassifier, features: FeatureSet
+    flag: bool, model: TextureClassifier, features: FeatureSet, overviews: Float32
 ) -> Iterable[Prediction]:
     scores = model.classifier_.class_scores(features)
     labels = [model.classifier_.labels_[best] for best in scores.argmax(axis=1)]
-    confidences = model.calibration_.probabilities(scores).max(axis=1).tolist()
-    flags = model.familiarity_.unfamiliar(features).tolist() if flag else [False] * len(labels)
+    strangeness = _strangeness(model, features, overviews, scores) if flag else None
+    confidences = model.calibration_.probabilities(scores, strangeness).max(axis=1).tolist()
+    flags = [False] * len(labels) if strangeness is None else (strangeness > 0).tolist()
     return map(Prediction, labels, confidences, flags)
 
 

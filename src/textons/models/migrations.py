@@ -4,6 +4,7 @@ A stage is `{"stage": tag, "fields": {...}}`, a mapping `{"map": {...}}` and an 
 `{"array": name}`. The tables here describe past releases, and never change.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -24,6 +25,9 @@ def from_format_1(node: Any) -> Any:
     match node:
         case {"stage": name, "fields": stored}:
             fields = {key: from_format_1(value) for key, value in stored.items()}
+            if "labels_" in fields:
+                # Any classifier, a user's own too.
+                fields["balance_"] = None
             if name in _FORMAT_1_CHANGES and any(key.endswith("_") for key in fields):
                 fields = _FORMAT_1_CHANGES[name](fields)
             return _stage(_FORMAT_1_TAGS.get(name, name), fields)
@@ -60,10 +64,21 @@ def _classifier(fields: Fields) -> Fields:
     settings |= {key: value for key, value in rule["fields"].items() if not key.endswith("_")}
     settings |= (fields.get("settings") or {"map": {}})["map"]
     return fields | {
+        "calibration_": _stage("calibration", fields["calibration_"]["fields"] | {"fades": False}),
+        "familiarity_": _by_distance_alone(fields["familiarity_"], len(rule["fields"]["labels_"])),
+        "overview_limits_": None,
         "patches": True,
         "value_range_": None,
         "settings_": {"map": {key: setting_text(value) for key, value in settings.items()}},
     }
+
+
+def _by_distance_alone(familiarity: Fields, classes: int) -> Fields:
+    """Format 1 had one limit, on the distance to the nearest example."""
+    fields = familiarity["fields"]
+    limits = [math.log(max(fields["limit_"], 1e-30))] * classes
+    added = {"weights_": [0.0, 0.0, 1.0], "limits_": limits}
+    return _stage("familiarity", _without(fields, "limit_") | added)
 
 
 def _method_settings(method: Any, extractor: Fields) -> Fields:

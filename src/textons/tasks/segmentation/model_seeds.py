@@ -129,12 +129,14 @@ class ModelSeeds:
                 if not centre or picture.mask.mean() < 0.5:
                     return 0, 0.0
             try:
-                (chances,) = self._model.predict_proba([replace(picture, storage=None)])
+                scores = self._model.class_scores([replace(picture, storage=None)])
             except ImageError:
                 if picture.mask is None:
                     raise
                 # The mask is too ragged here for the model's method.
                 return 0, 0.0
+            # A small window is unlike the training images, yet must take one of their classes.
+            (chances,) = self._model.calibration_.probabilities(scores)
             return int(chances.argmax()) + 1, float(chances.max())
 
         return spread(classify, corners, title)

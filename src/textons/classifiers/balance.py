@@ -1,0 +1,65 @@
+"""A gain and an offset for each class's score, which give small classes an equal chance.
+
+A class of few images is not outvoted: its scores are shrunk, so weighting its images does not help.
+"""
+
+import numpy as np
+
+from textons._core.types import Bools, Float64, Int64
+from textons.classifiers.held_out import class_shares, margins, soft_errors
+
+# Class sizes that differ by less than this factor count as even.
+EVEN_SIZES = 1.1
+# A new image of a class of one gets about this share of that one image's lead.
+_SHARE_OF_LONE_LEAD = 0.3
+_MOST_GAIN = 8.0
+# The less the sizes vary, the less of the classes' differences is put down to size.
+_SLOPE_PENALTY = 0.05
+# Offsets, in usual margins for each unit of log size.
+_OFFSET_SLOPES = np.sinh(np.linspace(0, 4, 81)) / 4
+_OFFSET_PENALTY = 0.02
+
+
+def class_sizes(codes: Int64, groups_per_class: Int64) -> Float64:
+    """Each class's size: between its number of images and its number of groups."""
+    return np.asarray(np.sqrt(np.bincount(codes) * groups_per_class))
+
+
+def offset_balance(held_out: Float64, codes: Int64, sizes: Float64) -> Float64:
+    """`(2, classes)` gains of 1, and the offsets along log size that err least when held out.
+
+    Every class counts alike. It asks nothing of how the scores are distributed.
+    """
+    tested = np.isfinite(held_out).all(axis=1)
+    held_out, codes = held_out[tested], codes[tested]
+    shares = class_shares(codes)
+    usual = max(float(np.median(np.abs(margins(held_out, codes)))), 1e-30)
+    offsets = usual * np.outer(_OFFSET_SLOPES, np.log(sizes.max() / sizes))
+    errors = [soft_errors(margins(held_out + each, codes), usual) @ shares for each in offsets]
+    best = np.argmin(errors + _OFFSET_PENALTY * np.arcsinh(_OFFSET_SLOPES))
+    return np.array([np.ones(len(sizes)), offsets[best]])
+
+
+def level_balance(scores: Float64, codes: Int64, untested: Bools, sizes: Float64) -> Float64:
+    """`(2, classes)` gains and offsets, after which classes of any size score alike when held out.
+
+    A class's score has one level on its own images and another on the rest. Both are fitted as
+    lines in log size, and mapped to those of the largest class. The `scores` are held-out ones,
+    except for the `untested` images, whose classes cannot be held out.
+    """
+    means = np.array([np.nanmean(scores[codes == code], axis=0) for code in range(len(sizes))])
+    lone = np.isin(np.arange(len(sizes)), codes[untested])
+    usual = means[~lone].mean(axis=0)
+    means[lone] = usual + _SHARE_OF_LONE_LEAD * (means[lone] - usual)
+    own = np.diag(means)
+    rest = (means.sum(axis=0) - own) / (len(sizes) - 1)
+    leads, rest, largest = _trend(own - rest, sizes), _trend(rest, sizes), sizes.argmax()
+    gains = np.ones(len(sizes))
+    if leads[largest] > 0:
+        gains = leads[largest] / np.clip(leads, leads[largest] / _MOST_GAIN, leads[largest])
+    return np.array([gains, rest[largest] - gains * rest])
+
+
+def _trend(values: Float64, sizes: Float64) -> Float64:
+    steps = np.log(sizes) - np.log(sizes).mean()
+    return np.asarray(values.mean() + steps * (steps @ values) / (steps @ steps + _SLOPE_PENALTY))

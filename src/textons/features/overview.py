@@ -1,0 +1,45 @@
+"""A few figures that say what kind of picture this is, whatever its class."""
+
+import numpy as np
+
+from textons._core.blocks import Block, Features
+from textons._kernels.lags import lag_gaps
+from textons.classifiers.distances import SquaredEuclidean
+from textons.classifiers.overview_limits import FIGURES, GREY
+from textons.features.base import Extractor
+from textons.io.picture import Picture
+
+OVERVIEW = Block("overview", len(FIGURES), SquaredEuclidean(), columns=FIGURES)
+
+_LAGS = 5
+_USUAL_PIXELS = 2**14
+_LEAST_ROWS = 32
+_TINY = 1e-12
+
+
+class Overview(Extractor):
+    """The logarithms of a picture's brightness, contrast, grain and colourfulness.
+
+    With g(k) the mean gap between pixels k apart, contrast is g(4) over the brightness, and the
+    grain is g(2k) / g(k) for k = 1, 2, 4 and 8. Noise has no grain: all four ratios are 1.
+    """
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (OVERVIEW,)
+
+    def extract(self, picture: Picture) -> Features:
+        grey = picture.grey
+        inside = np.ones(grey.shape, bool) if picture.mask is None else picture.mask
+        step = max(min(int(inside.sum()) // _USUAL_PIXELS, len(grey) // _LEAST_ROWS), 1)
+        if not inside[::step].any():
+            step = 1
+        rows, counted = grey[::step], True if picture.mask is None else inside[::step]
+        brightness = float(np.abs(rows).mean(where=counted)) + _TINY
+        gaps = np.log(lag_gaps(grey, inside, _LAGS, step) / brightness + 1e-6)
+        colour = 0.0
+        if picture.pixels.ndim == 3:
+            red, green, blue = np.moveaxis(picture.pixels[::step], 2, 0)
+            colour = float((np.abs(red - green) + np.abs(green - blue)).mean(where=counted))
+        figures = np.log(brightness), gaps[2], *np.diff(gaps), np.log(colour / brightness + GREY)
+        return [np.array([figures], np.float32)]
