@@ -6,7 +6,7 @@ import skimage.data
 from textons import Masked
 from textons.copies import find_copies, search
 from textons.copies.candidates import similar_rows
-from textons.copies.landmarks import as_unit_bytes
+from textons.copies.landmarks import at_full_length
 
 GRAVEL, GRASS = skimage.data.gravel(), skimage.data.grass()
 PHOTO = GRAVEL[:160, :160]
@@ -99,7 +99,8 @@ def test_many_variants_of_overlapping_crops_are_all_joined():
 @pytest.mark.parametrize("period", [7.3, 16, 31.7])
 @pytest.mark.parametrize("pattern", ["stripes", "dots", "checks"])
 def test_pieces_of_a_regular_pattern_are_not_linked(pattern, period, deviation):
-    rng = np.random.default_rng(0)
+    # With some seeds, two pieces happen to be exact flips of each other.
+    rng = np.random.default_rng(1)
     images = []
     for phases in rng.uniform(0, 2 * np.pi, (12, 2, 1, 1)):
         down, across = np.sin(2 * np.pi * np.indices((96, 96)) / period + phases)
@@ -133,7 +134,7 @@ def test_the_index_finds_close_rows_among_many():
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(40_000, 24))
     rows[-500:] = rows[:500] + 0.15 * rng.normal(size=(500, 24))
-    first, second = similar_rows(as_unit_bytes(rows), 0.95)
+    first, second = similar_rows(at_full_length(rows), 0.95)
     assert set(second - first) == {39_500}
     assert len(first) > 0.95 * 500
 
@@ -143,3 +144,14 @@ def test_comparisons_grow_with_the_images_and_not_with_the_pairs(monkeypatch):
     monkeypatch.setattr(search, "difference", lambda *_: calls.append(1) or np.inf)
     copies(jig(np.random.default_rng(0), count=30)[0])
     assert 0 < len(calls) <= 6 * 60
+
+
+def test_a_flipped_copy_of_every_shot_joins_its_own_shot():
+    shots, codes = jig(np.random.default_rng(0), count=15, part=4)
+    found = copies([*shots, *(shot[::-1] for shot in shots)], codes * 2)
+    assert found.sources.tolist() == [*range(30)] * 2
+
+
+def test_an_exact_flip_of_plain_stripes_is_linked():
+    stripes = np.tile(0.5 + 0.4 * np.sin(np.arange(90) / 3), (90, 1))
+    assert copies([stripes, *OTHERS, stripes.T]).links == [(0, 7)]

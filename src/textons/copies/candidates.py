@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.parallel import spread
-from textons._core.types import Bools, Float64, Int64
-from textons.copies.landmarks import Complex, Landmarks, as_unit_bytes
+from textons._core.types import Bools, Float32, Float64, Int64
+from textons.copies.landmarks import FULL_LENGTH, Complex, Landmarks, at_full_length
 from textons.copies.sketches import Sketch
 
 _SORTINGS, _REACH = 12, 2
@@ -37,8 +37,8 @@ def find_candidates(sketches: Sequence[Sketch]) -> list[Candidate]:
     return sorted(found, key=lambda candidate: -candidate.votes)
 
 
-def similar_rows(rows: NDArray[np.int8], least_cosine: float) -> tuple[Int64, Int64]:
-    """Most pairs of rows of length 127 that point the same way, each with the earlier row first.
+def similar_rows(rows: NDArray[np.int8] | Float32, least_cosine: float) -> tuple[Int64, Int64]:
+    """Most pairs of rows at full length that point the same way, each with the earlier row first.
 
     Rows are sorted by the sides of random planes on which they lie, and compared with the next
     few. That is repeated with other planes.
@@ -56,7 +56,10 @@ def similar_rows(rows: NDArray[np.int8], least_cosine: float) -> tuple[Int64, In
             numbers = order[start : start + _ROWS_AT_ONCE + _REACH]
             chunk = rows.take(numbers, axis=0).astype(np.float32)
             for gap in range(1, _REACH + 1):
-                close = np.einsum("ij,ij->i", chunk[:-gap], chunk[gap:]) >= least_cosine * 127**2
+                close = (
+                    np.einsum("ij,ij->i", chunk[:-gap], chunk[gap:])
+                    >= least_cosine * FULL_LENGTH**2
+                )
                 one, other = numbers[:-gap][close], numbers[gap:][close]
                 pairs.append(np.minimum(one, other) * len(rows) + np.maximum(one, other))
         return np.concatenate(pairs)
@@ -68,9 +71,9 @@ def _by_layout(sketches: Sequence[Sketch]) -> list[Candidate]:
     """Whole copies, even if they are stretched or too smooth to have landmarks."""
     layouts = np.array([sketch.layout for sketch in sketches])
     unturned = np.abs(layouts) + np.abs(layouts).transpose(0, 2, 1)
-    first, second = similar_rows(
-        as_unit_bytes(unturned.reshape(len(layouts), -1)), _LEAST_UNTURNED_COSINE
-    )
+    # Not rounded to bytes, in which all the shots of a fixed scene would be alike.
+    rows = at_full_length(unturned.reshape(len(layouts), -1))
+    first, second = similar_rows(rows, _LEAST_UNTURNED_COSINE)
     turns = list(product((False, True), (1, -1), (1, -1)))
     orders, others = np.arange(layouts.shape[1]), layouts[second]
     cosines = np.zeros((len(first), len(turns)))
@@ -144,7 +147,9 @@ def _by_landmarks(sketches: Sequence[Sketch]) -> list[Candidate]:
         support[one] += 1
         support[one + gap] += 1
     # One match is enough if it is very close, and small overlaps may have no more.
-    cosines = np.einsum("ij,ij->i", descriptions[first], descriptions[second], dtype=int) / 127**2
+    cosines = (
+        np.einsum("ij,ij->i", descriptions[first], descriptions[second], dtype=int) / FULL_LENGTH**2
+    )
     merits = support + cosines
     reductions = [float(sketch.reduction.mean()) for sketch in sketches]
     found, promising = [], np.unique(pairs[(support > 0) | (cosines > _LONE_COSINE)])

@@ -1,5 +1,6 @@
 """Laying one sketch over another, to see whether their details are the same."""
 
+from contextlib import suppress
 from enum import Enum
 from itertools import product
 from typing import TypeAlias
@@ -50,8 +51,12 @@ def difference(first: Sketch, second: Sketch, warp: Float64) -> float:
     if abs(np.linalg.det(warp[:, :2])) < 1:
         first, second, warp = second, first, np.asarray(cv2.invertAffineTransform(warp), np.float64)
     overlay = _Overlay(first, second, warp)
-    if not overlay.refine():
+    if (apart := overlay.apart()) > _HOPELESS:
         return np.inf
+    if apart > _ROUNDING:
+        overlay.refine(apart)
+    elif overlay.geometry() is _Geometry.WHOLE:
+        return 0.0
     geometry = overlay.geometry()
     found = _checked(*overlay.details(), geometry.value)
     if found == np.inf and geometry is _Geometry.WHOLE:
@@ -85,28 +90,25 @@ class _Overlay:
         self._corner = left, top
         self._warp = np.column_stack([warp[:, :2], warp @ (left, top, 1)])
 
-    def refine(self) -> bool:
-        """Improve the warp, and say whether it led anywhere."""
+    def apart(self) -> float:
+        """One less the correlation of the details."""
         if self._inside.size < _LEAST_PIXELS:
-            return False
-        one, other, _ = self.details()
-        if (apart := 1 - np.vdot(one, other)) > _HOPELESS:
-            return False
-        if apart > _ROUNDING:
-            one = _band(self._grey, self._inside, 1)
-            other = _band(self._second.grey.astype(np.float32), self._usable, self._zoom)
-            start = self._warp.astype(np.float32)
-            try:
-                found = cv2.findTransformECC(
-                    one, other, start, cv2.MOTION_AFFINE, _STEPS, self._usable, 1
-                )
-            except cv2.error:
-                return False
-            before, self._warp = self._warp, np.asarray(found[1], np.float64)
-            # Edges can pull it away from a warp that was right.
-            if 1 - np.vdot(*self.details()[:2]) > apart:
+            return 1.0
+        return 1 - float(np.vdot(*self.details()[:2]))
+
+    def refine(self, apart: float) -> None:
+        """Move the warp to where the details correlate best, unless they are no less `apart`."""
+        one = _band(self._grey, self._inside, 1)
+        other = _band(self._second.grey.astype(np.float32), self._usable, self._zoom)
+        before, start = self._warp, self._warp.astype(np.float32)
+        # OpenCV raises if the steps diverge.
+        with suppress(cv2.error):
+            found = cv2.findTransformECC(
+                one, other, start, cv2.MOTION_AFFINE, _STEPS, self._usable, 1
+            )
+            self._warp = np.asarray(found[1], np.float64)
+            if not self.apart() < apart:
                 self._warp = before
-        return True
 
     def details(self, blur: float = 1) -> tuple[Float32, Float32, Region]:
         """The fine structure of each, at unit length, in the region that they share."""

@@ -10,6 +10,9 @@ from textons._core.types import Bools, Float32
 
 Complex: TypeAlias = NDArray[np.complex64]
 
+#: The length of a description, which lets it be kept in bytes.
+FULL_LENGTH = 127
+
 _FINEST_BLUR, _STEP, _LEVELS, _OCTAVES = 1.1, 2 ** (1 / 3), 3, 3
 _MOST_BLOBS, _PLAIN_BAND = 120, 2
 _ANGLES = 16
@@ -105,10 +108,11 @@ def _upright(rings: Float32) -> tuple[Complex, Bools, NDArray[np.int8]]:
     turned[mirrored] = turned[mirrored].conj()
     # The inner ring's mean is much the same for every blob, so the means are left out.
     turned = turned[:, _ORDER > 0] * np.sqrt(_RADII[_RING] * _ORDER)[_ORDER > 0]
-    return directions, mirrored, as_unit_bytes(np.hstack([turned.real, turned.imag]))
+    descriptions = at_full_length(np.hstack([turned.real, turned.imag]))
+    return directions, mirrored, np.rint(descriptions).astype(np.int8)
 
 
-def as_unit_bytes(rows: NDArray[np.floating]) -> NDArray[np.int8]:
-    """Rows scaled to a length of 127."""
+def at_full_length(rows: NDArray[np.floating]) -> Float32:
+    """Rows scaled to `FULL_LENGTH`. Rows of zeros stay so."""
     lengths = np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-20)
-    return np.asarray(np.rint(127 * rows / lengths), np.int8)
+    return np.asarray(FULL_LENGTH * rows / lengths, np.float32)

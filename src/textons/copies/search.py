@@ -17,7 +17,7 @@ from textons.io.picture import ImageSource, for_each_image, open_picture
 _MOST_FAILURES = 3
 _LEAST_SHOTS, _SHARE_OF_CLASS, _LEAST_MIXED_SHOTS = 3, 2 / 3, 8
 # A copy of a shot is this much closer to it than the other shots are.
-_CLOSER = 4
+_CLOSER = 8
 _NO_DIFFERENCE = 1e-4
 
 
