@@ -18,7 +18,7 @@ def _population_count(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
-_ones = intrinsic(_population_count)
+ones = intrinsic(_population_count)
 
 
 @kernel
@@ -69,10 +69,10 @@ def shifted_hamming(shifted: NDArray[np.uint64], references: NDArray[np.uint64])
             for at in range(len(probe) // 4):
                 valid = probe[3 * WORDS + at] & reference[3 * WORDS + at]
                 # Both counts share one word, so that one sum across the vector gives both.
-                counts += _ones(valid) << np.uint64(32)
+                counts += ones(valid) << np.uint64(32)
                 for plane in range(3):
                     word = plane * WORDS + at
-                    counts += _ones((probe[word] ^ reference[word]) & valid)
+                    counts += ones((probe[word] ^ reference[word]) & valid)
             cells = np.int32(counts >> np.uint64(32))
             if cells:
                 least = min(least, np.float32(np.int32(counts)) / np.float32(3 * cells))

@@ -1,7 +1,6 @@
 """The container of a gallery: a matcher and people's templates in one SQLite file."""
 
 import hashlib
-import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -91,13 +90,6 @@ class GalleryFile:
         if any(not isinstance(row[2], bytes) or _digest(row[2]) != row[3] for row in rows):
             raise ModelFileError(f"{self.path}: damaged or edited; a checksum does not match")
         return [Record(*row[:3]) for row in rows]
-
-    def sharing(self) -> list[list[str]]:
-        """Each set of subjects who have a template in common."""
-        query = """SELECT DISTINCT json_group_array(DISTINCT subject) FROM templates
-            GROUP BY sha256 HAVING count(DISTINCT subject) > 1"""
-        with self._reading() as database:
-            return [sorted(json.loads(names)) for (names,) in database.execute(query)]
 
     def add(self, records: Iterable[Record], matcher: bytes, check: Callable[[bytes], None]) -> int:
         """Store all the records or none, and return how many were not there already.

@@ -92,6 +92,35 @@ def _method_settings(method: Any, extractor: Fields) -> Fields:
     return settings
 
 
+def _comparer(fields: Fields) -> Fields:
+    """Aligned templates that end with a Competitive Code can be guarded by it. Others cannot."""
+    first, last = fields["cues_"][0], fields["cues_"][-1]
+    aligned = first["fields"]["extractor_"]["fields"].get("position", 1)
+    guard = (
+        _stage("code-guard", _FORMAT_1_GUARD) if aligned and last["stage"] == "line-cue" else None
+    )
+    return fields | {"retired_crop": fields["region"] == "hand", "guard_": guard, "likeness_": None}
+
+
+def _matcher(fields: Fields) -> Fields:
+    given = (fields.get("settings") or {"map": {}})["map"]
+
+    def with_settings(comparer: Fields) -> Fields:
+        method, cue = comparer["method"], comparer["cues_"][0]["fields"]
+        settings: Fields = {}
+        if method != "default":
+            settings = _method_settings(method, cue["extractor_"])
+            if method == "compcode":
+                settings |= cue["extractor_"]["fields"]
+            elif cue["rule"] == "subspace":
+                settings |= {"penalty": cue["penalty"], "root": cue["root"]}
+            settings |= given
+        texts = {key: setting_text(value) for key, value in settings.items()}
+        return _stage("comparer", comparer | {"settings_": {"map": texts}})
+
+    return fields | {"comparers_": [with_settings(one["fields"]) for one in fields["comparers_"]]}
+
+
 def _cue(fields: Fields) -> Fields:
     return _without(fields, "extractor")
 
@@ -99,9 +128,10 @@ def _cue(fields: Fields) -> Fields:
 #: What happens to the fields of a fitted stage, by its name in format 1.
 _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "Combined": lambda fields: _without(fields, "parts"),
-    "Comparer": lambda fields: fields | {"retired_crop": fields["region"] == "hand"},
+    "Comparer": _comparer,
     "FisherCue": _cue,
     "LineCue": _cue,
+    "Matcher": _matcher,
     "NetworkFeatures": lambda fields: fields | {"pool_registers": True},
     "RegisteredViews": lambda fields: _without(fields, "descriptor", "dictionary"),
     "ScoreFusion": lambda fields: _without(fields, "classifier"),
@@ -110,6 +140,8 @@ _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "TextureCue": _cue,
     "TextureFeatures": lambda fields: fields | {"value_range_": None},
 }
+# Such a matcher holds no images to calibrate on. `benchmarks/false_matches.py` tests these.
+_FORMAT_1_GUARD = {"level_": 2.0, "margin_": 0.0, "slope_": 0.25}
 _FORMAT_1_TAGS = {
     "AtRegions": "at-regions",
     "BIFColumns": "bif-columns",

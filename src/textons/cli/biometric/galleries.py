@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--subject", metavar="NAME", help="Enrol one person, from any images or folders.")
 @trait_option
 @subfolders_option
+@click.option("--allow-matches", is_flag=True, help="Enrol a hand that matches another person's.")
 @run_options
 def enrol(
     gallery: str,
@@ -34,6 +35,7 @@ def enrol(
     subject: str | None,
     trait: str | None,
     subfolders: "Subfolders | None",
+    allow_matches: bool,
 ) -> None:
     """Add people to a gallery: all of DATA, or nothing.
 
@@ -56,7 +58,7 @@ def enrol(
         )
     else:
         samples = as_samples(load_subjects(data[0], subfolders))
-    added, people = opened.enrol(samples, trait), set(samples.subjects)
+    added, people = opened.enrol(samples, trait, allow_matches), set(samples.subjects)
     whom = f"{len(people)} people" if len(people) > 1 else min(people)
     repeated = f"; {len(samples) - added} were there already" if added < len(samples) else ""
     click.echo(f"Enrolled {added} image{'s' * (added != 1)} of {whom}{repeated}")

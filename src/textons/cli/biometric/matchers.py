@@ -2,11 +2,13 @@
 
 import dataclasses
 import json
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from textons._core.errors import TextonsError
 from textons.cli.biometric.options import (
     matcher_options,
     rate_option,
@@ -27,6 +29,11 @@ if TYPE_CHECKING:
 @click.option("--output", "-o", metavar="MATCHER", required=True, help="The file to write.")
 @subfolders_option
 @matcher_options
+@click.option(
+    "--trust-texture",
+    is_flag=True,
+    help="Where a hand's images do not overlap, decide by texture, which shared damage can fool.",
+)
 @run_options
 def fit(data: str, output: str, subfolders: "Subfolders | None", **parameters: Any) -> None:
     """Learn a matcher and calibrate its thresholds.
@@ -49,8 +56,12 @@ def fit(data: str, output: str, subfolders: "Subfolders | None", **parameters: A
             f"templates of {comparer.size} bytes, "
             f"false match rates from {comparer.impostors_.smallest_rate:g}"
         )
-    # Warns now, not at the first search, if too few people support the usual rate.
-    matcher.checked_rate(None, matcher.traits_)
+    # Said now, and not first at a search. The matcher still gives scores.
+    try:
+        matcher.require_safe(matcher.traits_)
+        matcher.checked_rate(None, matcher.traits_)
+    except TextonsError as error:
+        warnings.warn(f"identify and verify will refuse to decide: {error}", stacklevel=1)
 
 
 @click.command()

@@ -76,7 +76,7 @@ rate_option = click.option(
     "--false-match-rate",
     metavar="R",
     type=_Rate(0, 1, min_open=True, max_open=True),
-    help="The chance that a stranger matches.  [default: 0.1%, or the smallest supported]",
+    help="The chance that a stranger matches.  [default: 0.1%]",
 )
 
 

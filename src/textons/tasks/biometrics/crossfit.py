@@ -1,13 +1,14 @@
-"""Fitting a comparer, with weights and thresholds from people whom the fit has not seen.
+"""Fitting a comparer, with thresholds from people whom the fit has not seen.
 
 People are dealt into four folds, and a fit is made without each pair of folds. Every two people
-are then strangers together to some fit, so that every pair of hands gives impostor scores.
+are then strangers together to some fit, so that every pair of hands gives impostor scores. The
+guard's score learns nothing, so where it leads, nobody needs holding out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,12 @@ from textons._core.errors import DataError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.base import group_rows, groups_per_class
-from textons.io.picture import for_each_image
-from textons.tasks.biometrics.comparer import Comparer, Templates, weighed_scores
+from textons.io.picture import Picture, for_each_image
+from textons.tasks.biometrics.comparer import Comparer, best_of_sets, weighed_scores
 from textons.tasks.biometrics.cues import Bytes, Cue
-from textons.tasks.biometrics.error_rates import equal_error
-from textons.tasks.biometrics.regions import Crops
+from textons.tasks.biometrics.degraded import MILD, degraded, moved
+from textons.tasks.biometrics.guard import Guard
+from textons.tasks.biometrics.likeness import Likeness, without_flat_parts
 from textons.tasks.biometrics.samples import Numbers
 from textons.tasks.biometrics.thresholds import ImpostorScores
 
@@ -30,8 +32,9 @@ _MOST_TEMPLATES = 10
 # Methods that learn textons for each class get this many pools of hands as classes, so that the
 # dictionaries of all the fits are equally large and their distances comparable.
 _POOLS = 20
-# The second cue's weight, both cues in impostor deviations. The first is the usual one.
-_SECOND_WEIGHTS = (0.35, 0.0, 0.15, 0.7, 1.5)
+# A leading guard is slow, so each hand gives only as many probes as make about so many pairs.
+_GUARDED_PAIRS = 100_000
+_SHORTLIST_PICTURES = 600
 
 
 class HeldOut(NamedTuple):
@@ -45,50 +48,80 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """The images that play probes and references, and a fit to which they are strangers."""
+    """Images that play probes and references, under a fit to which they are strangers."""
 
-    cues: list[Cue]
     probe_rows: Int64
     reference_rows: Int64
-    probes: Templates
-    references: Templates
+    #: The `(probes, sets)` scores, of sets of places in `reference_rows` that are padded with −1.
+    against: Callable[[Int64], Float32]
+
+
+class _Pictures(Sequence[Picture]):
+    """Pictures that are made when asked for."""
+
+    def __init__(self, make: Callable[[int], Picture], rows: Sequence[int]) -> None:
+        self._make, self._rows = make, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._make(self._rows[index])
 
 
 def fit_comparer(
-    comparer: Comparer, cues: Sequence[Cue], crops: Crops, who: Numbers, seed: int, closed: bool
+    comparer: Comparer,
+    cue: Cue,
+    guard: Guard | None,
+    crops: Sequence[Picture],
+    who: Numbers,
+    seed: int,
+    closed: bool,
 ) -> HeldOut:
     """Fit `comparer` to images in the order of their hands and visits.
 
-    If `closed`, nobody is held out, and each hand is a class with textons of its own.
+    If `closed`, nobody is held out, each hand is a class with textons of its own, and no image is
+    refused for being unlike the others.
     """
     count = who.people.max() + 1
     if count < (least := 2 if closed else FOLDS):
         raise DataError(f"a matcher needs images of at least {least} people, not {count}")
-    folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[who.people]
-    everyone = np.ones(len(crops), np.bool_)
-    held = [everyone] if closed else [np.isin(folds, two) for two in combinations(range(FOLDS), 2)]
-    taught = [everyone] if closed else [~rows for rows in held] + [everyone]
-    by_cue = [_fit_cue(cue, crops, who.hands, taught, seed, closed) for cue in cues]
-
     members = group_rows(who.hands)
-    size = min(int(np.quantile(list(map(len, members)), 0.5, method="lower")), _MOST_TEMPLATES)
-    probing = np.concatenate([rows[-_MOST_TEMPLATES:] for rows in members])
-    enrolled = np.concatenate([rows[:size] for rows in members])
-    trials = []
-    for fit, unseen in enumerate(held):
-        sides = probing[unseen[probing]], enrolled[unseen[enrolled]]
-        probes, references = ([fits[fit][1][rows] for fits in by_cue] for rows in sides)
-        trials.append(_Trial([fits[fit][0] for fits in by_cue], *sides, probes, references))
+    pictures, comparer.likeness_ = crops, None
+    if not closed:
+        pictures = _Pictures(lambda row: without_flat_parts(crops[row]), range(len(crops)))
+        comparer.likeness_ = Likeness().fit(pictures, len(members))
+    comparer.guard_ = guard and guard.fit(pictures, who)
 
-    comparer.cues_ = [fits[-1][0] for fits in by_cue]
-    comparer.weights_, genuine, traits = _cue_weights(trials, who)
-    scores = _impostor_scores(trials, comparer.weights_, who, probing, size)
+    size = min(int(np.quantile(list(map(len, members)), 0.5, method="lower")), _MOST_TEMPLATES)
+    enrolled = np.concatenate([rows[:size] for rows in members])
+    if guard is not None and guard.leads:
+        most = np.clip(_GUARDED_PAIRS // (len(members) * len(enrolled)), 1, _MOST_TEMPLATES)
+        probing = np.concatenate([rows[-most:] for rows in members])
+        final = _fit_shortlist(cue, pictures, who.hands, seed)
+        trials = [_guarded_trial(guard, pictures, probing, enrolled)]
+    else:
+        probing = np.concatenate([rows[-_MOST_TEMPLATES:] for rows in members])
+        folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[who.people]
+        everyone, twos = np.ones(len(crops), np.bool_), combinations(range(FOLDS), 2)
+        held = [everyone] if closed else [np.isin(folds, two) for two in twos]
+        taught = [everyone] if closed else [~rows for rows in held] + [everyone]
+        fits = _fit_cue(cue, pictures, who.hands, taught, seed, closed)
+        final = fits[-1][0]
+        trials = [
+            _cue_trial(*fit, probing[unseen[probing]], enrolled[unseen[enrolled]])
+            for fit, unseen in zip(fits, held, strict=False)
+        ]
+    comparer.cues_, comparer.weights_ = [final], np.ones(1)
+
+    scores = _impostor_scores(trials, who, probing, size)
     firsts = np.array([rows[0] for rows in members])
     kinds = [np.outer(who.traits[probing] == t, who.traits[firsts] == t) for t in set(who.traits)]
     compared = np.isfinite(scores[-1][np.unique(who.hands[probing], return_index=True)[1]])
     pairs = int(np.count_nonzero(compared | compared.T)) // 2
     comparer.impostors_ = ImpostorScores().fit(scores, kinds, pairs)
 
+    genuine, traits = _genuine_scores(trials, who)
     leads = comparer.impostors_.standardise(genuine, 1)
     between = np.full((who.traits.max() + 1, count, count), np.nan)
     for kind in kinds:
@@ -101,7 +134,12 @@ def fit_comparer(
 
 
 def _fit_cue(
-    cue: Cue, crops: Crops, hands: Int64, taught: list[Bools], seed: int, closed: bool
+    cue: Cue,
+    pictures: Sequence[Picture],
+    hands: Int64,
+    taught: list[Bools],
+    seed: int,
+    closed: bool,
 ) -> list[tuple[Cue, Bytes]]:
     """For each set of training images, the fitted cue and its templates of all the images."""
     pools = len(hands) if closed else min(_POOLS, *(len(set(hands[rows])) for rows in taught))
@@ -109,7 +147,7 @@ def _fit_cue(
 
     def fit_extractor(rows: Bools) -> Cue:
         fit, codes = cue.fresh(), np.unique(hands[rows], return_inverse=True)[1] % pools
-        images = crops.subset(np.flatnonzero(rows).tolist())
+        images = _Pictures(pictures.__getitem__, np.flatnonzero(rows).tolist())
         fit.extractor_ = cue.extractor.fresh().fit(images, codes, seed)
         return fit
 
@@ -117,9 +155,9 @@ def _fit_cue(
     extractors = [fit.extractor_ for fit in fits]
 
     def describe(row: int) -> list[Float32]:
-        return list(map(as_row, extractors[0].extract_each(extractors, crops[row])))
+        return list(map(as_row, extractors[0].extract_each(extractors, pictures[row])))
 
-    described = for_each_image(describe, range(len(crops)), "Describing images")
+    described = for_each_image(describe, range(len(pictures)), "Describing images")
 
     def finish(index: int) -> tuple[Cue, Bytes]:
         rows, own = np.array([image[index] for image in described]), trainings[index]
@@ -128,39 +166,54 @@ def _fit_cue(
     return spread(finish, range(len(fits)), "Normalising") * (len(taught) // len(trainings))
 
 
-def _cue_weights(trials: list[_Trial], who: Numbers) -> tuple[Float64, Float32, Int64]:
-    """The cues' weights, and under them the held-out genuine scores with their traits."""
+def _fit_shortlist(cue: Cue, pictures: Sequence[Picture], hands: Int64, seed: int) -> Cue:
+    """Fit a cue to some pictures and to moved and degraded copies, so that it overlooks both."""
+    chosen = np.unique(np.linspace(0, len(pictures) - 1, _SHORTLIST_PICTURES).astype(int))
+    damages = [moved, moved, moved, *MILD]
+
+    def make(number: int) -> Picture:
+        picture = pictures[int(chosen[number // 2])]
+        damage = damages[number // 2 % len(damages)]
+        return degraded(picture, damage, number) if number % 2 else picture
+
+    both, everyone = _Pictures(make, range(2 * len(chosen))), np.ones(2 * len(chosen), np.bool_)
+    return _fit_cue(cue, both, hands[chosen].repeat(2), [everyone], seed, False)[0][0]
+
+
+def _cue_trial(cue: Cue, templates: Bytes, probe_rows: Int64, reference_rows: Int64) -> _Trial:
+    sides = [templates[probe_rows]], [templates[reference_rows]]
+    return _Trial(
+        probe_rows, reference_rows, lambda s: weighed_scores([cue], np.ones(1), *sides, s)
+    )
+
+
+def _guarded_trial(
+    guard: Guard, pictures: Sequence[Picture], probe_rows: Int64, reference_rows: Int64
+) -> _Trial:
+    used = np.union1d(probe_rows, reference_rows)
+    packed = for_each_image(lambda row: guard.pack(pictures[row]), used.tolist(), "Describing")
+    parts = np.frombuffer(b"".join(packed), np.uint8).reshape(len(used), -1)
+    probes, references = (parts[np.searchsorted(used, x)] for x in (probe_rows, reference_rows))
+    pairs = guard.pairwise(probes, references)
+    return _Trial(probe_rows, reference_rows, lambda sets: best_of_sets(pairs, sets))
+
+
+def _genuine_scores(trials: list[_Trial], who: Numbers) -> tuple[Float32, Int64]:
+    """The held-out scores of one hand's images, across visits if it has several; and the traits."""
     several_visits = groups_per_class(who.hands, who.visits) > 1
 
-    def compare(trial: _Trial) -> tuple[Float32, Float32, Int64]:
+    def compare(trial: _Trial) -> tuple[Float32, Int64]:
         left, right = trial.probe_rows[:, None], trial.reference_rows
         later = (who.visits[left] != who.visits[right]) | ~several_visits[who.hands[left]]
         same = (who.hands[left] == who.hands[right]) & (left != right) & later
-        parts = zip(trial.cues, trial.probes, trial.references, strict=True)
-        scores = np.array([cue.pairwise(probes, references) for cue, probes, references in parts])
-        strangers = scores[:, who.people[left] != who.people[right]]
-        traits = who.traits[trial.probe_rows[np.nonzero(same)[0]]]
-        return scores[:, same], strangers[:, :: 1 + strangers.shape[1] // 50_000], traits
+        scores = trial.against(np.arange(len(right))[:, None])
+        return scores[same], who.traits[trial.probe_rows[np.nonzero(same)[0]]]
 
-    genuine, impostor, traits = (
-        np.concatenate(parts, axis=-1) for parts in zip(*spread(compare, trials), strict=True)
-    )
-    weights = np.ones(1)
-    if len(genuine) == 2:
-        units = 1 / np.maximum(impostor.std(axis=1, dtype=np.float64), 1e-9)
-        options = [units * (1, second) for second in _SECOND_WEIGHTS]
-        weights = options[0]
-        if len(traits):
-            rates = [equal_error(option @ genuine, option @ impostor).rate for option in options]
-            # The errors come from few hands, so only a clear gain is believed.
-            if min(rates) < 0.9 * rates[0] - 0.002:
-                weights = options[int(np.argmin(rates))]
-    return weights, np.asarray(weights @ genuine, np.float32), traits
+    scores, traits = zip(*spread(compare, trials), strict=True)
+    return np.concatenate(scores), np.concatenate(traits)
 
 
-def _impostor_scores(
-    trials: list[_Trial], weights: Float64, who: Numbers, probing: Int64, size: int
-) -> Float32:
+def _impostor_scores(trials: list[_Trial], who: Numbers, probing: Int64, size: int) -> Float32:
     """`(size, probes, hands)` scores against each stranger's first 1, 2, … templates; else NaN."""
     scores = np.full((size, len(probing), who.hands.max() + 1), np.nan, np.float32)
 
@@ -169,9 +222,7 @@ def _impostor_scores(
         starts, counts = np.unique(hands, return_index=True, return_counts=True)[1:]
         places, sizes = np.arange(size), np.arange(1, size + 1)[:, None]
         sets = np.where(places < np.minimum(sizes, counts)[..., None], starts[:, None] + places, -1)
-        found = weighed_scores(
-            trial.cues, weights, trial.probes, trial.references, sets.reshape(-1, size)
-        ).reshape(-1, size, len(starts))
+        found = trial.against(sets.reshape(-1, size)).reshape(-1, size, len(starts))
         own = who.people[trial.probe_rows, None] == who.people[trial.reference_rows[starts]]
         return np.where(own[:, None] | (counts < sizes), np.nan, found).swapaxes(0, 1)
 

@@ -6,24 +6,26 @@ from typing import TypeAlias
 
 import numpy as np
 
-from textons._core.types import Float64, Int64
+from textons._core.types import Bools, Float64, Int64
 from textons.classifiers.base import group_rows
-from textons.tasks.biometrics.comparer import Comparer, Templates
+from textons.tasks.biometrics.comparer import Comparer, Effort, Templates
+from textons.tasks.biometrics.detail import UNALIGNED
 from textons.tasks.biometrics.matcher import Matcher
 from textons.tasks.biometrics.samples import UNNAMED
 
 #: One person's probes, by trait.
 Attempt: TypeAlias = Mapping[str, Templates]
 
-#: In a larger gallery, only so many people, the best by the quick cue, are scored in full.
-SHORTLIST = 1000
+#: In a larger gallery, only so many people, the best by the quick cue, meet the guard.
+SHORTLIST = 50
+_UNALIGNED_COST = 3
 
 
 @dataclass(frozen=True)
 class Decision:
     """Whether an attempt matches `subject`, as it does if `score` exceeds `threshold`.
 
-    Both are in deviations above the mean score of strangers. `false_match_rate` is the most that
+    Both are in deviations of strangers' scores. `false_match_rate` is the most that
     a stranger's chance of passing should be: as this subject, or in a search as anyone.
     `extrapolated` says that a comparison's share of that rate is below what was calibrated.
     """
@@ -47,16 +49,20 @@ class _Shelf:
     sets: Int64
     owners: Int64
 
-    def scores(self, probes: Templates, people: int, rough: bool = False) -> Float64:
+    def scores(self, probes: Templates, people: int, effort: Effort = "full") -> Float64:
         """`(probes, people)`: the score of each person's best set, or NaN if they have none."""
         scores = np.full((len(probes[0]), people), np.nan)
         if len(self.sets):
-            by_set = self.comparer.scores(probes, self.templates, self.sets, rough)
+            by_set = self.comparer.scores(probes, self.templates, self.sets, effort)
             starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
             if len(starts) < len(self.sets):
                 by_set = np.maximum.reduceat(by_set, starts, axis=1)
             scores[:, self.owners[starts]] = by_set
         return scores
+
+    def owned(self, people: int) -> Bools:
+        """Who has a set."""
+        return np.bincount(self.owners, minlength=people) > 0
 
     def only(self, people: Int64) -> "_Shelf":
         """The sets of these people, who are in order, and are numbered anew."""
@@ -104,30 +110,43 @@ class Enrolled:
         return float(np.average(each[:, 0], weights=weights)), bool(each[:, 1].any())
 
     def search(
-        self, attempt: Attempt, rate: float, top: int, shortlist: int = SHORTLIST
+        self,
+        attempt: Attempt,
+        rate: float,
+        top: int,
+        shortlist: int = SHORTLIST,
+        without: str | None = None,
     ) -> list[Decision]:
-        """The `top` best subjects among those who have one of the attempt's traits.
+        """The `top` best subjects among those who have one of the attempt's traits, but `without`.
 
         A trait's score is the mean over its probes. The subjects share the false match `rate`.
         """
         traits, people = list(attempt), np.arange(len(self.subjects))
         shelves = [self._shelf(trait) for trait in traits]
 
-        def score(rough: bool) -> Float64:
+        def score(effort: Effort) -> tuple[Float64, Float64]:
             parts = zip(shelves, attempt.values(), strict=True)
-            return np.array([s.scores(probes, len(people), rough).mean(0) for s, probes in parts])
+            each = np.array([s.scores(probes, len(people), effort).mean(0) for s, probes in parts])
+            if without is not None:
+                each[:, self.subjects[people] == without] = np.nan
+            return each, fuse(self.matcher, traits, each)
 
-        rough = len(people) > (shortlist := max(shortlist, top))
-        by_trait = score(rough)
-        fused = fuse(self.matcher, traits, by_trait)
-        searched = int(np.count_nonzero(np.isfinite(fused)))
-        if rough:
-            people = np.sort(np.argpartition(-fused, shortlist)[:shortlist])
-            shelves = [shelf.only(people) for shelf in shelves]
-            by_trait = score(rough=False)
-            fused = fuse(self.matcher, traits, by_trait)
+        searched = int(np.count_nonzero(np.any([s.owned(len(people)) for s in shelves], axis=0)))
+        guards = [shelf.comparer.guard_ for shelf in shelves]
+        if any(guard and guard.span == UNALIGNED for guard in guards):
+            shortlist //= _UNALIGNED_COST
+        stages: list[tuple[Effort, int]] = [("rough", max(shortlist, top))]
+        if any(shelf.sets.shape[1] > 1 for shelf in shelves):
+            stages.append(("closest", top))
+        for effort, most in stages:
+            if len(people) > most:
+                best = np.sort(np.argpartition(-score(effort)[1], most)[:most])
+                people, shelves = people[best], [shelf.only(best) for shelf in shelves]
+        by_trait, fused = score("full")
         decisions = []
-        for index in np.argsort(-fused, kind="stable")[: min(top, searched)]:
+        for index in np.argsort(-fused, kind="stable")[
+            : min(top, np.count_nonzero(np.isfinite(fused)))
+        ]:
             used = tuple(np.array(traits)[np.isfinite(by_trait[:, index])].tolist())
             threshold, extrapolated = self.threshold(people[index], used, rate / searched)
             subject, value = str(self.subjects[people[index]]), float(fused[index])

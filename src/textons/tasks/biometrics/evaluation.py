@@ -17,7 +17,7 @@ from textons.io.messages import raise_refusals
 from textons.io.picture import try_each_image
 from textons.tasks.biometrics.crossfit import FOLDS
 from textons.tasks.biometrics.experiments import Experiments, Identity
-from textons.tasks.biometrics.matcher import Matcher
+from textons.tasks.biometrics.matcher import USUAL_RATE, Matcher
 from textons.tasks.biometrics.performance import Performance, performance
 from textons.tasks.biometrics.regions import cut_region
 from textons.tasks.biometrics.samples import Data, Samples, as_samples
@@ -92,14 +92,24 @@ def evaluate(
             enrolled = np.delete(fitting, list(refusals))
         if not (probing := ~enrolled).any():
             raise DataError("no images are left to probe with: a hand needs at least two")
-        rate = (
-            None if matcher.closed_set else matcher.checked_rate(false_match_rate, matcher.traits_)
-        )
+        rate = None
+        if not matcher.closed_set:
+            # Nobody is let in by a measurement, so it may use a looser rate, and says so.
+            usual = max(USUAL_RATE, matcher.smallest_rate())
+            asked = usual if false_match_rate is None else false_match_rate
+            rate = matcher.checked_rate(asked, matcher.traits_)
         experiments = Experiments(matcher, tested, templates, rate)
         trials = list(experiments.identities(enrolled, probing, identity))
         trials += experiments.fusion(enrolled, probing) if fuse else []
         results = [performance(name, each, matcher.seed) for name, each in trials]
     notes = _notes(matcher.closed_set, across_visits, int(np.count_nonzero(~distinct)))
+    if rate and false_match_rate is None and rate > USUAL_RATE:
+        notes.append(f"The fit has too few people for a false match rate below {rate:.3g}.")
+    if not matcher.closed_set and any(one.guard_ is None for one in matcher.comparers_):
+        notes.append(
+            "One hand's images do not show the same creases, so texture alone is compared. The "
+            "false match rate holds only for undamaged images."
+        )
     if unfit := np.count_nonzero(fitting) - len(fitted):
         notes.append(f"{unfit} images were refused and left out of the fit.")
     for note in notes:

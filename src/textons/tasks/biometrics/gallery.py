@@ -12,6 +12,7 @@ from textons._core.types import PathLike
 from textons.io.gallery_file import GalleryFile, Record
 from textons.io.outputs import check_writable, scratch_file
 from textons.io.picture import check_images
+from textons.tasks.biometrics.double_enrolment import require_new_hands
 from textons.tasks.biometrics.enrolled import Decision, Enrolled
 from textons.tasks.biometrics.matcher import Matcher, load_matcher
 from textons.tasks.biometrics.samples import UNNAMED, Data, Names, as_samples, names_for
@@ -61,19 +62,28 @@ class Gallery:
             found.setdefault(subject, {})[trait] = count
         return found
 
-    def enrol(self, data: Data, trait: str | None = None) -> int:
+    def enrol(self, data: Data, trait: str | None = None, allow_matches: bool = False) -> int:
         """Add all the images or, if any is refused, none. Returns the number of new templates.
 
         `data` is a folder of subjects, a manifest, a `Dataset` or `Samples`. `trait` replaces the
-        traits that it names.
+        traits that it names. A hand that matches another person's is refused, unless
+        `allow_matches`.
         """
         samples = as_samples(data)
         check_writable(self._file.path)
         traits = names_for(len(samples), trait or samples.traits, "trait").tolist()
+        self.matcher.require_safe(traits)
         templates = self.matcher.templates(samples.images, traits)
-        records = map(Record, samples.subjects.tolist(), traits, templates)
-        added = self._file.add(records, self._matcher_file, self._require_own)
-        self._warn_of_mix_ups(set(samples.subjects.tolist()))
+        records = list(map(Record, samples.subjects.tolist(), traits, templates))
+        checked = None if allow_matches else self._require_new(records)
+
+        def check(stored: bytes) -> None:
+            self._require_own(stored)
+            if not allow_matches and self._file.revision() != checked:
+                self._require_new(records)
+
+        added = self._file.add(records, self._matcher_file, check)
+        self._warn_of_spellings(set(samples.subjects.tolist()))
         return added
 
     def remove(self, subject: str) -> int:
@@ -88,8 +98,8 @@ class Gallery:
     ) -> Decision:
         """Decide whether the images, one attempt by one person, show `subject`.
 
-        `traits` is one trait for all the images, or one for each. The rate is by default 0.1%, or
-        the smallest that the matcher supports.
+        `traits` is one trait for all the images, or one for each. The rate is by default 0.1%, and
+        one that the matcher cannot support is an error. So is an image unlike those of the fit.
         """
         if not (records := self._file.records(_spelt(subject))):
             raise self._not_enrolled(subject)
@@ -121,16 +131,28 @@ class Gallery:
         self._warn_of_several_people(enrolled, attempt, rate)
         return Identification(next((one.subject for one in found if one.match), None), found)
 
+    def _require_new(self, records: list[Record]) -> int | None:
+        """Check that no hand is another person's, and return the revision that was checked."""
+        revision, known = None, []
+        if self._file.exists():
+            self._require_own(self._file.matcher())
+            revision, known = self._file.revision(), self._file.records()
+        with running(self.matcher.n_jobs, self.matcher.progress):
+            require_new_hands(self.matcher, self._of_this_matcher(known), records)
+        return revision
+
     def _attempt(self, images: Any, names: Names, rate: float | None) -> tuple[_ByTrait, float]:
         """The images' templates, and the false match rate to use."""
         sources = check_images(images)
         traits = names_for(len(sources), names, "trait").tolist()
         if UNNAMED in traits and any(traits):
             raise DataError("name the trait of every image, or of none")
+        self.matcher.require_safe(traits)
+        rate = self.matcher.checked_rate(rate, traits)
         attempt: _ByTrait = {}
         for trait, template in zip(traits, self.matcher.templates(sources, traits), strict=True):
             attempt.setdefault(trait, []).append(template)
-        return attempt, self.matcher.checked_rate(rate, traits)
+        return attempt, rate
 
     def _search(
         self, enrolled: Enrolled, attempt: _ByTrait, rate: float, top: int
@@ -155,12 +177,7 @@ class Gallery:
                 )
                 return
 
-    def _warn_of_mix_ups(self, added: set[str]) -> None:
-        for names in self._file.sharing():
-            if added.intersection(names):
-                warnings.warn(
-                    escaped(f"one picture is enrolled for {' and '.join(names)}"), stacklevel=3
-                )
+    def _warn_of_spellings(self, added: set[str]) -> None:
         spellings = {name.casefold(): name for name in added}
         for other in self.subjects().keys() - added:
             if name := spellings.get(other.casefold()):
@@ -174,11 +191,15 @@ class Gallery:
         hint = f"; did you mean {names[close[0]]}?" if close else ""
         return DataError(f"{subject} is not enrolled in {self._file.path}{hint}")
 
-    def _enrolled(self, records: list[Record]) -> Enrolled:
+    def _of_this_matcher(self, records: list[Record]) -> list[Record]:
         for trait, size in {(record.trait, len(record.template)) for record in records}:
             if size != self.matcher.comparer(trait).size:
                 raise ModelFileError(f"{self._file.path}: holds another matcher's templates")
-        subjects, traits, templates = zip(*records, strict=True) if records else ((), (), ())
+        return records
+
+    def _enrolled(self, records: list[Record]) -> Enrolled:
+        columns = zip(*self._of_this_matcher(records), strict=True)
+        subjects, traits, templates = columns if records else ((), (), ())
         return Enrolled(self.matcher, subjects, traits, templates)
 
     def _require_own(self, stored: bytes) -> None:

@@ -1,7 +1,6 @@
 """What is learned once, on people who need never be enrolled."""
 
 import decimal
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any, Literal, Self
@@ -19,7 +18,9 @@ from textons.io.picture import ImageSource, check_images, for_each_image, try_ea
 from textons.models.storage import load_stage, save_stage
 from textons.tasks.biometrics.comparer import Comparer
 from textons.tasks.biometrics.crossfit import fit_comparer
-from textons.tasks.biometrics.recipes import DEFAULT, FIXED_RULE, are_aligned, make_cues
+from textons.tasks.biometrics.detail import ALIGNED, Span
+from textons.tasks.biometrics.guard import Guard, recurring_span
+from textons.tasks.biometrics.recipes import DEFAULT, FIXED_RULE, make_cue
 from textons.tasks.biometrics.regions import Crops, RegionName
 from textons.tasks.biometrics.samples import UNNAMED, Data, Names, Samples, as_samples, names_for
 
@@ -27,7 +28,7 @@ from textons.tasks.biometrics.samples import UNNAMED, Data, Names, Samples, as_s
 OTHER_TRAITS = "*"
 USUAL_RATE = 0.001
 
-_PEOPLE_NEEDED = "Fit it on 78 people, or on both hands of 40"
+_PEOPLE_NEEDED = f"{USUAL_RATE} takes 78, or both hands of 40"
 _MOST_HANDS = 1000
 _MOST_IMAGES = 4000
 _LEAST_PAIRS_TO_CORRELATE = 30
@@ -50,6 +51,9 @@ class Matcher(Stage, tag="matcher"):
         The same seed and images give the same matcher, for any `n_jobs`.
     closed_set
         Hold nobody out, for `evaluate`'s closed-set protocol. Such a matcher has no thresholds.
+    trust_texture
+        Decide by texture alone where one hand's images do not show the same creases. The false
+        match rate then holds only for undamaged images.
     n_jobs
         How many cores to use; by default all.
     progress
@@ -62,6 +66,7 @@ class Matcher(Stage, tag="matcher"):
     settings: dict[str, Any] | None = None
     seed: Seed = 0
     closed_set: bool = False
+    trust_texture: bool = False
     n_jobs: int | None = unstored(None)
     progress: bool | None = unstored(None)
 
@@ -94,13 +99,17 @@ class Matcher(Stage, tag="matcher"):
                 "Checking images",
             )
             alike = _matched_alike(samples, by_trait, methods, regions)
-            for (method, region, aligned), members in alike.items():
+            for (method, region, span), members in alike.items():
                 rows = np.flatnonzero(np.isin(samples.traits, np.take(traits, members)))
                 part, comparer = samples[rows], Comparer(method, region)
-                cues = make_cues(method, self.classifier, self.settings or {}, aligned)
+                cue, comparer.settings_ = make_cue(
+                    method, self.classifier, self.settings or {}, span == ALIGNED
+                )
+                guarded = method == DEFAULT or not self.closed_set
                 held = fit_comparer(
                     comparer,
-                    cues,
+                    cue,
+                    Guard(span, leads=method == DEFAULT) if span and guarded else None,
                     crops[region].subset(rows),
                     part.numbers(),
                     self.seed,
@@ -123,13 +132,15 @@ class Matcher(Stage, tag="matcher"):
     ) -> Float64:
         """`(probes, references)` scores of two lists of images, in impostor deviations.
 
-        Traits are needed only if they are matched differently. Such pairs score −∞.
+        Traits are needed only if they are matched differently. Such pairs score −∞. Nothing is
+        decided, so images unlike the fit's are scored too.
         """
         sides = []
         for given, names in ((probes, probe_traits), (references, reference_traits)):
             images = check_images(given)
             traits = names_for(len(images), names, "trait").tolist()
-            sides.append((self.templates(images, traits), list(map(self.comparer, traits))))
+            templates = self.templates(images, traits, checked=False)
+            sides.append((templates, list(map(self.comparer, traits))))
         scores = np.full([len(templates) for templates, _ in sides], -np.inf)
         for comparer in self.comparers_:
             rows = [[i for i, own in enumerate(owners) if own is comparer] for _, owners in sides]
@@ -142,18 +153,22 @@ class Matcher(Stage, tag="matcher"):
                     scores[np.ix_(*rows)] = comparer.pair_scores(left, right)
         return scores
 
-    def templates(self, images: Sequence[ImageSource], traits: Sequence[str]) -> list[bytes]:
+    def templates(
+        self, images: Sequence[ImageSource], traits: Sequence[str], checked: bool = True
+    ) -> list[bytes]:
         """Each image's template. Raises one `ImageError` that names every image refused."""
-        raise_refusals(found := self.acquire(images, traits))
+        raise_refusals(found := self.acquire(images, traits, checked))
         return [template for template in found if isinstance(template, bytes)]
 
     def acquire(
-        self, images: Sequence[ImageSource], traits: Sequence[str]
+        self, images: Sequence[ImageSource], traits: Sequence[str], checked: bool = True
     ) -> list[bytes | ImageError]:
-        """Each image's template, or why it is refused."""
+        """Each image's template, or why it is refused. If `checked`, it must be like the fit's."""
         jobs = list(zip(map(self.comparer, traits), images, strict=True))
         with running(self.n_jobs, self.progress):
-            return try_each_image(lambda job: job[0].template(job[1]), jobs, "Describing images")
+            return try_each_image(
+                lambda job: job[0].template(job[1], checked), jobs, "Describing images"
+            )
 
     def regions(self, traits: Sequence[str]) -> list[RegionName]:
         """The region of each of the data's distinct traits."""
@@ -180,20 +195,27 @@ class Matcher(Stage, tag="matcher"):
         """The smallest false match rate that the calibration supports, for these traits or all."""
         return max(self.comparer(t).impostors_.smallest_rate for t in traits or self.traits_)
 
-    def checked_rate(self, rate: float | None, traits: Sequence[str]) -> float:
-        """The rate if it is supported. None stands for 0.1%, or else the smallest that is."""
+    def require_safe(self, traits: Sequence[str]) -> None:
+        """Raise an error unless decisions by these traits can keep to a false match rate."""
         if self.closed_set:
             raise ParameterError("a closed-set matcher held nobody out, so it has no thresholds")
-        smallest = self.smallest_rate(traits)
-        if rate is None:
-            if smallest > USUAL_RATE:
-                warnings.warn(
-                    f"the matcher was fitted on too few people for a false match rate of "
-                    f"{USUAL_RATE}; using {smallest:.3g}, so 1 stranger in {1 / smallest:.0f} may "
-                    f"match. {_PEOPLE_NEEDED}",
-                    stacklevel=4,
+        for comparer in map(self.comparer, traits):
+            if comparer.guard_ is None and comparer.likeness_ is None:
+                raise DataError(
+                    "the matcher is from an earlier release, and its templates hold too little to "
+                    "tell a shared hand from shared blur or noise. Fit a new one with `textons "
+                    "biometric fit`, and enrol everyone in a new gallery"
                 )
-            return max(USUAL_RATE, smallest)
+            if comparer.guard_ is None and not self.trust_texture:
+                raise DataError(
+                    "in the matcher's fit, one hand's images did not show the same creases, and by "
+                    "texture alone, strangers with the same blur or noise can match. Fit it on "
+                    "images that overlap, or accept that with --trust-texture (trust_texture=True)"
+                )
+
+    def checked_rate(self, rate: float | None, traits: Sequence[str]) -> float:
+        """The rate, by default 0.1%, if the fit supports it."""
+        rate, smallest = USUAL_RATE if rate is None else rate, self.smallest_rate(traits)
         if not 0 < rate < 1:
             raise ParameterError(f"a false match rate lies between 0 and 1, unlike {rate}")
         # The margin admits the smallest rate as `textons biometric fit` prints it.
@@ -201,8 +223,8 @@ class Matcher(Stage, tag="matcher"):
             pairs = min(self.comparer(trait).impostors_.pairs_ for trait in traits)
             raise ParameterError(
                 f"a false match rate of {rate:g} cannot be told from {pairs} impostor pairs of "
-                f"hands; the smallest that they support is {_rounded_up(smallest):g}. "
-                "Fit the matcher on more people"
+                f"hands; the smallest that they support is {_rounded_up(smallest):g}. Ask for that "
+                f"with --false-match-rate, or fit the matcher on more people: {_PEOPLE_NEEDED}"
             )
         return rate
 
@@ -220,7 +242,7 @@ class Matcher(Stage, tag="matcher"):
 
     def _check_methods(self, methods: set[str]) -> None:
         for method in methods:
-            make_cues(method, self.classifier, self.settings or {})
+            make_cue(method, self.classifier, self.settings or {})
         if self.settings and methods == {DEFAULT}:
             raise ParameterError("the default matcher has no settings")
         if self.classifier == "subspace" and methods <= set(FIXED_RULE):
@@ -249,15 +271,21 @@ def _by_trait(choice: str | Mapping[str, Any], traits: list[str], usual: str) ->
 
 def _matched_alike(
     samples: Samples, crops: dict[str, Crops], methods: list[str], regions: list[RegionName]
-) -> dict[tuple[str, RegionName, bool], list[int]]:
-    """The numbers of the traits, by method, region and whether their crops are aligned."""
+) -> dict[tuple[str, RegionName, Span | None], list[int]]:
+    """The numbers of the traits, by method, region and the search in which their detail recurs.
+
+    Traits that differ only in that search all get the wider one, and so stay comparable.
+    """
     hands = samples.numbers().hands
-    groups: dict[tuple[str, RegionName, bool], list[int]] = {}
+    groups: dict[tuple[str, RegionName, bool], dict[int, Span | None]] = {}
     for number, (trait, method, region) in enumerate(zip(crops, methods, regions, strict=True)):
         rows = np.flatnonzero(samples.traits == trait)
-        aligned = method != DEFAULT or are_aligned(crops[trait].subset(rows), hands[rows])
-        groups.setdefault((method, region, aligned), []).append(number)
-    return groups
+        span = recurring_span(crops[trait].subset(rows), hands[rows])
+        groups.setdefault((method, region, span is None), {})[number] = span
+    return {
+        (method, region, max(filter(None, spans.values()), default=None)): list(spans)
+        for (method, region, _), spans in groups.items()
+    }
 
 
 def _bounded(samples: Samples, seed: int, whole: bool) -> Samples:

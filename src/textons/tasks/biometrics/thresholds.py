@@ -69,11 +69,25 @@ class ImpostorScores(Stage, tag="impostor-scores"):
         Below `smallest_rate`, as the share of one hand in a search may be, the last decade is
         continued as an exponential tail, which falls more slowly than a normal one.
         """
+        return float(self._at_rarity(size, -np.log(rate)))
+
+    def thresholds(self, sizes: Int64, rarities: Float64) -> Float64:
+        """`threshold` for the size of each column, at rates of exp(−rarity).
+
+        They go on falling past a rate of a half, to keep the order of the rarities.
+        """
+        common = np.maximum(np.log(2) - rarities, 0)
+        found = -_LEAST_SLOPE * common
+        for size in set(sizes.tolist()):
+            found[:, sizes == size] += self._at_rarity(size, (rarities + common)[:, sizes == size])
+        return np.asarray(found)
+
+    def _at_rarity(self, size: int, rarity: Float64) -> Float64:
         known = self.thresholds_[size - 1]
         depths = np.linspace(0, -np.log(self.smallest_rate), len(known))
         slope = (known[-1] - np.interp(depths[-1] - np.log(10), depths, known)) / np.log(10)
-        beyond = max(-np.log(rate) - depths[-1], 0)
-        return float(np.interp(-np.log(rate), depths, known) + beyond * max(slope, _LEAST_SLOPE))
+        beyond = np.maximum(rarity - depths[-1], 0)
+        return np.asarray(np.interp(rarity, depths, known) + beyond * max(slope, _LEAST_SLOPE))
 
     def check_state(self) -> None:
         if self.deviations_.min() <= 0:

@@ -1,0 +1,183 @@
+"""Whether two pictures show the same creases in the same arrangement.
+
+Damage that two pictures share makes their textures alike, but gives their creases no reason to line
+up. Three things keep it out of this score:
+
+- A part's agreement counts in deviations of its own agreement at wrong shifts, which blur widens.
+- The parts that agree best are left out, and with them a stamp or a plaster.
+- What agrees pixel for pixel, as the camera's own pattern does and skin does not, is subtracted.
+"""
+
+from functools import cache
+from itertools import product
+from typing import Literal, TypeAlias
+
+import cv2
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from textons._core.parallel import spread
+from textons._core.types import Bools, Float32, Int64
+from textons._kernels.detail import PLACES, STRETCH, Words, block_words, part_agreements, strips
+from textons.features.pooled_sift import without_shading
+from textons.io.picture import Picture
+
+#: The shifts along a side that a block is tried at, in 64ths of the side.
+Span: TypeAlias = Literal[32, 64]
+ALIGNED: Span = 32
+UNALIGNED: Span = 64
+
+_TURNS = (0, -16, 16)
+_ANGLES = (-5.5, 0, 5.5)
+_SCALES = (0.87, 0.96, 1.04, 1.14)
+_SIDE, _PADDING = 128, 16
+_PERIOD, _LOG_WIDTH, _ANGULAR_WIDTH = 13, 0.7, 0.3
+#: The power of its own smoothed amplitudes that a spectrum is divided by.
+_WHITENING = 0.6
+#: Contrast of this many times the picture's median is an edge of something else.
+_FOREIGN_CONTRAST = 8
+#: What the best of a part's shifts comes to between strangers.
+_CHANCE = 1.9
+#: The parts that count, as shares of those in view from the worst up.
+_COUNTED = (0.15, 0.7)
+_LEAST_PARTS = 5
+#: An identical picture agrees by about 14, and so survives the subtraction.
+_MOST_SUBTRACTED = 4
+
+#: A template's detail. A probe is read at every place, and a reference in fixed blocks.
+DETAIL = np.dtype(
+    [
+        ("planes", "<u8", (4, 64)),
+        ("places", "<u8", PLACES),
+        ("grain", "<u8", 64),
+        ("blocks", "<u8", (len(_TURNS), 2, 8, 8)),
+        ("valid", "u1", (len(_TURNS), 8)),
+    ]
+)
+Details: TypeAlias = NDArray[np.void]
+
+
+def working_size(picture: Picture) -> tuple[Float32, Bools]:
+    """The picture in grey at 128x128, and which of those pixels count."""
+    how = cv2.INTER_AREA if picture.grey.size > _SIDE**2 else cv2.INTER_CUBIC
+    grey = np.asarray(cv2.resize(picture.grey, (_SIDE, _SIDE), interpolation=how), np.float32)
+    if picture.mask is None:
+        return grey, np.ones(grey.shape, np.bool_)
+    return grey, cv2.resize(picture.mask.astype(np.float32), grey.shape) > 0.5
+
+
+def detail_of(picture: Picture) -> Details:
+    """One `DETAIL`: the signs of four line filters, upright and turned, and of the finest grain."""
+    grey, inside = working_size(picture)
+    fine = without_shading(grey, 3)
+    contrast = cv2.blur(np.abs(fine), (5, 5))
+    usual = np.median(contrast[::4, ::4][inside[::4, ::4]]) if inside[::4, ::4].any() else 0
+    plain = (inside & (contrast < _FOREIGN_CONTRAST * usual)).astype(np.float32)
+    skin = np.asarray(cv2.erode(plain, np.ones((3, 3), np.uint8)), np.float32)
+    views = [_turned(fine * skin, skin, turn) for turn in _TURNS]
+    grain = cv2.Sobel(grey, cv2.CV_32F, 2, 2)[::2, ::2] > 0
+    return _packed([planes for planes, _ in views], [shown for _, shown in views], grain)
+
+
+def detail_of_code(code: NDArray[np.uint8]) -> Details:
+    """One `DETAIL` from a packed Competitive Code: upright only, and at half the density."""
+    cells = np.unpackbits(code, bitorder="little").view(np.bool_).reshape(4, 32, 32)
+    *lines, valid = cells.repeat(2, axis=1).repeat(2, axis=2)
+    # The fourth plane tells odd directions from even ones.
+    planes = np.array([*lines, lines[0] ^ lines[1] ^ lines[2]])
+    return _packed([planes], [valid.astype(np.float32)], planes[3])
+
+
+def _packed(planes: list[Bools], shown: list[Float32], grain: Bools) -> Details:
+    """One `DETAIL` from `(4, 64, 64)` signs and `(64, 64)` shares of skin, for each turn given."""
+    detail = np.zeros(1, DETAIL)
+    detail["grain"] = _rows(grain)
+    for turn, (signs, share) in enumerate(zip(planes, shown, strict=True)):
+        valid = cv2.blur(share, (8, 8), anchor=(0, 0)) > 0.7
+        if not turn:
+            detail["planes"], detail["places"] = _rows(signs), _rows(valid[:PLACES])
+        detail["blocks"][0, turn] = block_words(_rows(signs), 8)
+        detail["valid"][0, turn] = np.packbits(valid[::8, ::8])
+    return detail
+
+
+def agreements(probes: Details, references: Details, span: Span) -> Float32:
+    """The `(probes, references)` scores, which lie near 0 for strangers."""
+    blocks = np.ascontiguousarray(references["blocks"])
+    valid = (
+        np.unpackbits(references["valid"], axis=-1).view(np.bool_).reshape(-1, len(_TURNS), 8, 8)
+    )
+    grains = np.ascontiguousarray(references["grain"])
+
+    def score(row: int) -> Float32:
+        probe = probes[row]
+        places = np.unpackbits(probe["places"].view(np.uint8), bitorder="little").view(np.bool_)
+        words = block_words(np.ascontiguousarray(probe["planes"]), 1)
+        laid, counted = strips(words, places.reshape(PLACES, 64), span)
+        parts = part_agreements(laid, counted, blocks, valid, _moves(span), span)
+        return _score(parts, _grain_correlations(probe["grain"], grains))
+
+    return np.array(spread(score, range(len(probes))))
+
+
+def _score(parts: Float32, grain: Float32) -> Float32:
+    seen = np.isfinite(parts[:, 0]).sum(axis=1, keepdims=True)
+    ranks = np.arange(parts.shape[2])
+    counted = (ranks >= np.floor(_COUNTED[0] * seen)) & (ranks < np.ceil(_COUNTED[1] * seen))
+    count = np.maximum(counted.sum(axis=1), 1)
+    posed, in_place = np.where(counted[:, None], np.sort(parts), 0).sum(axis=2).T / count
+    fixed = np.minimum(in_place - 1, 15 * (grain - 0.05)).clip(0, _MOST_SUBTRACTED)
+    lead = np.where(seen[:, 0] < _LEAST_PARTS, 0, posed - _CHANCE - fixed)
+    return np.asarray(lead * np.sqrt(count), np.float32)
+
+
+def _grain_correlations(probe: Words, references: Words) -> Float32:
+    both, first, second = (
+        np.bitwise_count(bits).mean(axis=-1) / 64
+        for bits in (probe & references, probe, references)
+    )
+    deviations = np.sqrt(first * (1 - first) * second * (1 - second))
+    return np.asarray((both - first * second) / np.maximum(deviations, 1e-9), np.float32)
+
+
+def _turned(fine: Float32, skin: Float32, degrees: float) -> tuple[Bools, Float32]:
+    """The filters' signs and the share of skin, at every second pixel of the turned picture."""
+    size, edge = _SIDE + 2 * _PADDING, _PADDING // 2
+    matrix = cv2.getRotationMatrix2D(((_SIDE - 1) / 2,) * 2, degrees, 1)
+    shown = cv2.warpAffine(skin, matrix / 2, (_SIDE // 2,) * 2)
+    matrix[:, 2] += _PADDING
+    spectrum = scipy.fft.rfft2(cv2.warpAffine(fine, matrix, (size, size)))
+    low = np.vstack([spectrum[-size // 4 :], spectrum[: size // 4]])[:, : size // 4 + 1]
+    power = cv2.GaussianBlur(np.abs(low) ** 2, (0, 0), 2)
+    whitened = np.roll(low * (power + 1e-30) ** (-_WHITENING / 2), size // 4, axis=0)
+    responses = scipy.fft.irfft2(whitened * _filters(), (size // 2,) * 2)
+    return responses[:, edge:-edge, edge:-edge] > 0, np.asarray(shown, np.float32)
+
+
+def _rows(bits: Bools) -> Words:
+    """Rows of 64 bits as words."""
+    return np.packbits(bits, axis=-1, bitorder="little").view(np.uint64)[..., 0]
+
+
+@cache
+def _filters() -> Float32:
+    """Even log-Gabor filters in four directions, on the lower half of the frequencies."""
+    size = _SIDE // 2 + _PADDING
+    down, across = np.fft.fftfreq(size, 2)[:, None], np.fft.rfftfreq(size, 2)
+    octaves = np.log(np.hypot(down, across) * _PERIOD + 1e-9)
+    directions = (np.arange(4)[:, None, None] + 0.5) * np.pi / 4
+    off = (np.arctan2(down, across) - directions + np.pi / 2) % np.pi - np.pi / 2
+    squares = (octaves / _LOG_WIDTH) ** 2 + (off / _ANGULAR_WIDTH) ** 2
+    return np.asarray(np.exp(-squares / 2), np.float32)
+
+
+@cache
+def _moves(span: int) -> Int64:
+    """How each small turn and change of scale moves each block, as an offset into its shifts."""
+    rows, columns = 8 * (np.indices((8, 8)).reshape(2, -1) - 3.5)
+    centres = rows + 1j * columns
+    poses = [scale * np.exp(1j * np.radians(angle)) for angle, scale in product(_ANGLES, _SCALES)]
+    moved = np.outer(np.array(poses) - 1, centres)
+    down, across = (np.rint(x).clip(-STRETCH, STRETCH) for x in (moved.real, moved.imag))
+    return np.asarray(down * span + across, np.int64)
