@@ -1,4 +1,4 @@
-"""How a rare class fares beside common ones, and whether a wrong label is named.
+"""How a rare class fares beside common ones.
 
     python benchmarks/uneven_classes.py DATA [--method auto] [--classifier NAME] [--draws 10]
 
@@ -11,7 +11,7 @@ import numpy as np
 
 import textons
 
-RARE, COMMON, TESTED, FEW = 3, 30, 30, 5
+RARE, COMMON, TESTED = 3, 30, 30
 
 
 def trial(data, options, draw):
@@ -27,13 +27,7 @@ def trial(data, options, draw):
         found = [right[labels[test] == name].mean() for name in names]
         return found[0], np.mean(found)
 
-    figures = [*recalls(RARE), *recalls(COMMON)]
-    # The first class's first image is swapped for one of another class.
-    train = np.concatenate([images[:FEW] for images in members])
-    shown = paths[train]
-    shown[0] = paths[members[rng.integers(1, len(names))][FEW]]
-    named = [suspect.image for suspect in model.fit(shown, labels[train]).suspect_labels_]
-    return *figures, 0 in named, np.count_nonzero(named) / (len(train) - 1)
+    return *recalls(RARE), *recalls(COMMON)
 
 
 if __name__ == "__main__":
@@ -45,6 +39,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     data = textons.load_dataset(options.data)
     figures = np.mean([trial(data, options, draw) for draw in range(options.draws)], axis=0)
-    print("| All rare: recall | Balanced accuracy | One rare: recall | Balanced accuracy ", end="")
-    print("| Wrong label named | Right labels named |\n" + "|---" * 6 + "|")
+    print("| All rare: recall | Balanced accuracy | One rare: recall | Balanced accuracy |")
+    print("|---" * 4 + "|")
     print("|", " | ".join(f"{100 * figure:.1f}" for figure in figures), "|")

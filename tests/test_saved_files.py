@@ -4,7 +4,9 @@ import copy
 import json
 import os
 import shutil
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import numpy as np
 import pytest
@@ -66,6 +68,9 @@ def test_an_old_model_reports_the_settings_it_was_trained_with(folder, points):
 
 
 def test_every_stage_of_format_1_still_has_its_tag():
+    for module in walk_packages(textons.__path__, "textons."):
+        if module.name.split(".")[1] in ("models", "features", "descriptors", "tasks"):
+            import_module(module.name)
     assert set(_FORMAT_1_TAGS.values()) <= set(STAGES)
 
 

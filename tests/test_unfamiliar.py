@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import skimage.data
 from click.testing import CliRunner
-from conftest import crops
+from conftest import MATERIALS, crops
 from numpy.testing import assert_allclose
 
 from textons import Masked, TextureClassifier
@@ -78,3 +78,16 @@ def test_the_overview_ignores_what_is_masked():
     mask = np.pad(np.ones((50, 60), bool), 20)
     masked = Overview().extract(open_picture(Masked(image, mask)))
     assert_allclose(masked, Overview().extract(open_picture(image[20:70, 20:80])), atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [3, 9])
+def test_copies_in_training_do_not_make_new_images_strange(count):
+    photos = [getattr(skimage.data, name)() for name in MATERIALS]
+    rows = [row for photo in photos for row in np.vsplit(photo[:500, :500], 5)]
+    tiles = np.concatenate([np.hsplit(row, 5) for row in rows])
+    order = np.random.default_rng(0).permuted(np.arange(75).reshape(3, 25), axis=1)
+    flips = np.asarray, np.fliplr, np.flipud, np.transpose
+    images = [flip(tiles[number]) for number in order[:, :count].flat for flip in flips]
+    model = TextureClassifier("lbp").fit(images, np.repeat(MATERIALS, 4 * count))
+    new = list(tiles[order[:, count:].ravel()])
+    assert np.mean([result.unfamiliar for result in model.predictions(new)]) < 0.2

@@ -12,6 +12,7 @@ from ._core.errors import (
 from .io.datasets import Dataset, find_images, load_dataset
 from .io.picture import Masked, read_image
 from .models.classifier import Prediction, TextureClassifier
+from .models.suspect_labels import SuspectLabel
 from .models.transformer import TextureFeatures
 from .tasks.evaluation import evaluate
 from .tasks.evidence import evidence_map, write_heat_map
@@ -31,6 +32,7 @@ __all__ = [
     "ParameterError",
     "Prediction",
     "Segmentation",
+    "SuspectLabel",
     "TextonsError",
     "TextureClassifier",
     "TextureFeatures",

@@ -133,6 +133,11 @@ class FeatureSet:
         """One block alone."""
         return FeatureSet((self.blocks[index],), (self.values[index],), self.views)
 
+    def pooled(self) -> "FeatureSet":
+        """One row for each image: the mean of its views."""
+        values = tuple(map(self.image_means, self.values))
+        return FeatureSet(self.blocks, values, np.ones_like(self.views))
+
     def image_means(self, rows: Any) -> Any:
         """Average a `(rows, k)` array over each image's views."""
         if len(rows) == len(self):

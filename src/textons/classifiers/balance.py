@@ -50,7 +50,9 @@ def level_balance(scores: Float64, codes: Int64, untested: Bools, sizes: Float64
     means = np.array([np.nanmean(scores[codes == code], axis=0) for code in range(len(sizes))])
     lone = np.isin(np.arange(len(sizes)), codes[untested])
     usual = means[~lone].mean(axis=0)
-    means[lone] = usual + _SHARE_OF_LONE_LEAD * (means[lone] - usual)
+    # Several images of one specimen cover more of its class than one does.
+    shares = sizes[lone, None] / (sizes[lone, None] + 1 / _SHARE_OF_LONE_LEAD - 1)
+    means[lone] = usual + shares * (means[lone] - usual)
     own = np.diag(means)
     rest = (means.sum(axis=0) - own) / (len(sizes) - 1)
     leads, rest, largest = _trend(own - rest, sizes), _trend(rest, sizes), sizes.argmax()

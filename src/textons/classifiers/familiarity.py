@@ -119,7 +119,7 @@ def _log(distances: Float32) -> Float64:
 
 
 def _pooled(features: FeatureSet) -> list[Float32]:
-    return [features.image_means(rows) for rows in features.values]
+    return list(features.pooled().values)
 
 
 def _varied(distances: Float32) -> list[int]:

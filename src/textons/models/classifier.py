@@ -33,6 +33,7 @@ from textons.models.storage import load_stage, save_stage
 from textons.models.suspect_labels import suspect_labels
 from textons.models.telling_textons import TellingTextons
 from textons.models.training import training_features
+from textons.models.training_units import training_units
 from textons.models.value_range import ValueRange, learn_range, require_range
 
 Result = TypeVar("Result")
@@ -125,11 +126,9 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
                 # This names every image that cannot be used, not just the first.
                 check_readable(images, extractor.minimum_side)
                 raise
-            classifier.fit(features, y, units)
-            held_out, lead = (
-                classifier.held_out_scores_,
-                _training_lead(classifier, features, codes),
-            )
+            units = training_units(images, features, codes, units)
+            held_out = classifier.fit(features, y, units).held_out_scores_
+            lead = _training_lead(classifier, features, codes)
             self.calibration_ = Calibration().fit(held_out, codes, lead)
             self.familiarity_ = Familiarity().fit(features, codes, units, held_out)
             self.overview_limits_ = OverviewLimits().fit(overviews, codes)

@@ -8,7 +8,7 @@ import numpy as np
 from textons._core.types import Float64, Int64
 
 # Another class must be this many times as probable as the image's own.
-_LEAST_ODDS = 10.0
+_LEAST_ODDS = 4.0
 
 
 class SuspectLabel(NamedTuple):

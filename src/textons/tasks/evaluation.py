@@ -16,7 +16,7 @@ from textons._core.stage import conform
 from textons._core.types import Count, Int64, Seed
 from textons.classifiers import Classifier
 from textons.classifiers.base import encode_groups, encode_labels, group_rows
-from textons.copies import find_copies
+from textons.copies import find_copies, join_units
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.messages import listing
@@ -26,7 +26,7 @@ from textons.models.settings import full_settings
 from textons.tasks.duplicates import duplicate_notices
 from textons.tasks.evaluation_results import Evaluation, summarise
 from textons.tasks.metrics import are_uneven
-from textons.tasks.splits import Split, Splitter, join_units
+from textons.tasks.splits import Split, Splitter
 from textons.tasks.trials import Experiment, run_trials
 
 Method = str | Extractor
