@@ -36,7 +36,7 @@ def crop_hand(picture: Picture) -> Picture:
 
 def locate_hand(picture: Picture) -> Pose:
     """The pose of the picture's one hand. Raises `ImageError` if it cannot be cropped."""
-    hands = find_hands(_colours(picture))
+    hands = find_hands(_black_outside_mask(picture))
     if not hands:
         raise ImageError(
             "no hand was found; show one flat hand with the roots of its fingers, "
@@ -67,7 +67,7 @@ def square(pose: Pose, side: int) -> tuple[complex, complex]:
     return centre - right * (1 + 1j) * (side - 1) / 2, right
 
 
-def _colours(picture: Picture) -> Float32:
-    """RGB pixels, black outside the mask."""
-    pixels = picture.pixels if picture.pixels.ndim == 3 else np.dstack([picture.pixels] * 3)
-    return pixels if picture.mask is None else pixels * picture.mask[..., None]
+def _black_outside_mask(picture: Picture) -> Float32:
+    if picture.mask is None:
+        return picture.pixels
+    return picture.pixels * (picture.mask if picture.pixels.ndim == 2 else picture.mask[..., None])

@@ -46,7 +46,7 @@ class Sighting(NamedTuple):
 
 
 def find_hands(pixels: Float32) -> list[Sighting]:
-    """The distinct hands in RGB pixels, the least doubtful first."""
+    """The distinct hands in grey or RGB pixels, the least doubtful first."""
     levels = [pixels]
     while min(levels[-1].shape[:2]) >= VIEW_SIDE:
         levels.append(_halved(levels[-1]))

@@ -57,6 +57,8 @@ def votes(network: Literal["finder", "refiner"], pixels: Float32) -> Votes:
 
 def standardised(pixels: Float32, seen: Float32) -> Float32:
     """RGB with a mean of 0 and a deviation of 1 where `seen` is 1, and with 0 where it is 0."""
+    if pixels.ndim == 2:
+        pixels = np.dstack([pixels] * 3)
     shares = seen.ravel() / max(float(seen.sum()), 1)
     centred = (pixels - shares @ pixels.reshape(-1, 3)) * seen[..., None]
     deviation = np.sqrt(np.vdot(centred, centred) / max(3 * float(seen.sum()), 1))
