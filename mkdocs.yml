@@ -19,6 +19,7 @@ nav:
       - segmentation.md
       - biometrics.md
       - hand-crops.md
+      - fusing-traits.md
   - Scaling up:
       - gpu.md
       - cluster.md

@@ -155,6 +155,7 @@ def evaluate(
             click.echo(f"Refused:{listing(found.refusals)}", err=True)
     if report is not None:
         shown = {"data": data, "subfolders": subfolders, **parameters}
-        options = [(k.capitalize(), v) for k, v in shown.items() if v and k != "closed_set"]
+        del shown["closed_set"]
+        options = [(k.capitalize().replace("_", " "), v) for k, v in shown.items() if v]
         write_biometric_report(report, found, options)
         click.echo(f"Wrote {report}", err=True)

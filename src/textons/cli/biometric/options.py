@@ -24,6 +24,17 @@ def _by_trait(
     return chosen["*"] if list(chosen) == ["*"] else chosen
 
 
+def _weights(_: click.Context, __: click.Parameter, value: str) -> str | dict[str, float]:
+    if value in ("auto", "leave-one-out"):
+        return value
+    pairs = [part.rpartition("=") for part in value.split(",")]
+    with suppress(ValueError):
+        weights = {trait.strip(): float(weight) for trait, _, weight in pairs}
+        if len(weights) == len(pairs) and all(weights):
+            return weights
+    raise click.BadParameter("give auto, leave-one-out, or each trait once: palm=0.8,back=0.2")
+
+
 def matcher_options(command: Command) -> Command:
     """Add the parameters of `Matcher`."""
     method = click.option(
@@ -47,7 +58,14 @@ def matcher_options(command: Command) -> Command:
         type=click.Choice(["nearest", "subspace"]),
         help="The rule for texture methods.",
     )
-    return method(region(classifier(settings_option(seed_option(command)))))
+    weights = click.option(
+        "--trait-weights",
+        metavar="RULE|TRAIT=W,...",
+        default="auto",
+        callback=_weights,
+        help="How traits are fused: auto, leave-one-out, or a weight for each.  [default: auto]",
+    )
+    return method(region(classifier(weights(settings_option(seed_option(command))))))
 
 
 class _Rate(click.FloatRange):

@@ -7,6 +7,7 @@ guard's score learns nothing, so where it leads, nobody needs holding out.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from textons.tasks.biometrics.guard import Guard
 from textons.tasks.biometrics.likeness import Likeness, without_flat_parts
 from textons.tasks.biometrics.samples import Numbers
 from textons.tasks.biometrics.thresholds import ImpostorScores
+from textons.tasks.biometrics.trait_weights import LeftOut
 
 FOLDS = 4
 
@@ -44,6 +46,8 @@ class HeldOut(NamedTuple):
     leads: Float64
     #: `(traits, people, people)` scores of one person's probe against another's templates.
     impostors: Float64
+    #: Makes the scores for leave-one-out weights.
+    left_out: Callable[[], LeftOut]
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +134,8 @@ def fit_comparer(
         between[who.traits[left], who.people[left], who.people[right]] = scores[-1][kind]
     # A trait with one image a hand has no lead to measure, and counts as a weak one.
     sums, counts = (np.bincount(traits, x, len(between)) for x in (leads, None))
-    return HeldOut((sums + 1) / (counts + 1), between)
+    left_out = partial(_left_out, trials, who, probing, comparer.impostors_)
+    return HeldOut((sums + 1) / (counts + 1), between, left_out)
 
 
 def _fit_cue(
@@ -211,6 +216,32 @@ def _genuine_scores(trials: list[_Trial], who: Numbers) -> tuple[Float32, Int64]
 
     scores, traits = zip(*spread(compare, trials), strict=True)
     return np.concatenate(scores), np.concatenate(traits)
+
+
+def _left_out(
+    trials: list[_Trial], who: Numbers, probing: Int64, impostors: ImpostorScores
+) -> LeftOut:
+    scores = np.full((len(probing), who.people.max() + 1), np.nan)
+
+    def against(trial: _Trial, members: Bools) -> Float64:
+        """Against the references that each row of `members` marks; NaN if it marks none."""
+        sizes = members.sum(axis=1)
+        most = np.arange(impostors.most_templates)
+        sets = np.argsort(~members, axis=1, kind="stable")[:, : len(most)]
+        filled = np.maximum(sizes, 1)
+        found = trial.against(np.where(most[: sets.shape[1]] < filled[:, None], sets, -1))
+        return np.where(sizes > 0, impostors.standardise(found, filled), np.nan)
+
+    for trial in trials:
+        probes, references = trial.probe_rows, trial.reference_rows
+        rows, hands = np.searchsorted(probing, probes), who.hands[references]
+        owners = references[np.unique(hands, return_index=True)[1]]
+        found = against(trial, who.hands[owners, None] == hands)
+        probe, owner = np.nonzero(who.traits[probes, None] == who.traits[owners])
+        scores[rows[probe], who.people[owners[owner]]] = found[probe, owner]
+        others = (who.hands[probes, None] == hands) & (probes[:, None] != references)
+        scores[rows, who.people[probes]] = against(trial, others).diagonal()
+    return LeftOut(scores, who.people[probing], who.traits[probing])
 
 
 def _impostor_scores(trials: list[_Trial], who: Numbers, probing: Int64, size: int) -> Float32:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from textons._core.types import Bools, Float64, Int64
 from textons.classifiers.base import group_rows
@@ -101,13 +102,10 @@ class Enrolled:
         return self._shelf(trait).scores(probes, len(self.subjects))
 
     def threshold(self, person: int, traits: Sequence[str], rate: float) -> tuple[float, bool]:
-        """The threshold for traits that a person has enrolled, and whether it is extrapolated.
-
-        Fused scores have a deviation of 1 too, and tails no heavier than their parts'.
-        """
+        """The threshold for traits that a person has enrolled, and whether it is extrapolated."""
         each = np.array([self._shelf(trait).threshold(person, rate) for trait in traits])
-        weights = self.matcher.fusion(traits)[0]
-        return float(np.average(each[:, 0], weights=weights)), bool(each[:, 1].any())
+        fused = fused_threshold(self.matcher, traits, each[:, :1], rate)
+        return float(fused[0]), bool(each[:, 1].any())
 
     def search(
         self,
@@ -185,6 +183,20 @@ def fuse(matcher: Matcher, traits: Sequence[str], scores: Float64) -> Float64:
     sums = np.tensordot(weights, np.where(known, scores, 0), 1)
     deviations = np.sqrt(np.einsum("...i,...i->...", shares @ correlations, shares))
     return np.where(known.any(axis=0), sums / np.maximum(deviations, 1e-30), -np.inf)
+
+
+def fused_threshold(
+    matcher: Matcher, traits: Sequence[str], thresholds: Float64, rate: float
+) -> Float64:
+    """The threshold for `fuse`'s score, from those of the traits that are not NaN.
+
+    Summing brings a tail nearer to the normal one. So heavy tails keep their mean threshold, and
+    light ones get the normal threshold, or the fusion of their own if that is lower.
+    """
+    shares = np.moveaxis(np.isfinite(thresholds), 0, -1) * matcher.fusion(traits)[0]
+    sums = (shares * np.moveaxis(np.nan_to_num(thresholds), 0, -1)).sum(axis=-1)
+    mean = sums / np.maximum(shares.sum(axis=-1), 1e-30)
+    return np.asarray(np.maximum(mean, np.minimum(-ndtri(rate), fuse(matcher, traits, thresholds))))
 
 
 def _even_sets(hands: Int64, most: int) -> Int64:

@@ -8,7 +8,7 @@ import numpy as np
 from textons._core.errors import DataError
 from textons._core.types import Bools, Float64, Int64
 from textons.classifiers.base import group_rows
-from textons.tasks.biometrics.enrolled import Enrolled, fuse
+from textons.tasks.biometrics.enrolled import Enrolled, fuse, fused_threshold
 from textons.tasks.biometrics.matcher import Matcher
 from textons.tasks.biometrics.performance import Trials
 from textons.tasks.biometrics.samples import Samples
@@ -83,10 +83,8 @@ class Experiments:
             limits.append(trials.thresholds)
         scores, thresholds = np.array(tables), None
         if self.rate is not None:
-            shares = np.isfinite(scores) * self._matcher.fusion(self._traits)[0][:, None, None]
-            thresholds = (shares * np.array(limits)[:, None]).sum(0) / np.maximum(
-                shares.sum(0), 1e-30
-            )
+            each = np.where(np.isfinite(scores), np.array(limits)[:, None], np.nan)
+            thresholds = fused_threshold(self._matcher, self._traits, each, self.rate)
         yield (
             "fused",
             Trials(fuse(self._matcher, self._traits, scores), truths, trials.people, thresholds),

@@ -23,6 +23,12 @@ from textons.tasks.biometrics.guard import Guard, recurring_span
 from textons.tasks.biometrics.recipes import DEFAULT, FIXED_RULE, make_cue
 from textons.tasks.biometrics.regions import Crops, RegionName
 from textons.tasks.biometrics.samples import UNNAMED, Data, Names, Samples, as_samples, names_for
+from textons.tasks.biometrics.trait_weights import (
+    LeftOut,
+    TraitWeights,
+    given_weights,
+    leave_one_out_weights,
+)
 
 #: In a mapping from traits, the key for those that are not named.
 OTHER_TRAITS = "*"
@@ -54,6 +60,9 @@ class Matcher(Stage, tag="matcher"):
     trust_texture
         Decide by texture alone where one hand's images do not show the same creases. The false
         match rate then holds only for undamaged images.
+    trait_weights
+        How traits are fused: "auto", by how far a hand scores above strangers; "leave-one-out", for
+        the fewest errors of identification in the fit; or a weight for each trait.
     n_jobs
         How many cores to use; by default all.
     progress
@@ -67,6 +76,7 @@ class Matcher(Stage, tag="matcher"):
     seed: Seed = 0
     closed_set: bool = False
     trust_texture: bool = False
+    trait_weights: TraitWeights = "auto"
     n_jobs: int | None = unstored(None)
     progress: bool | None = unstored(None)
 
@@ -86,6 +96,9 @@ class Matcher(Stage, tag="matcher"):
         methods = _by_trait(self.method, traits, DEFAULT)
         regions = self.regions(traits)
         self._check_methods(set(methods))
+        given = self.trait_weights
+        weights = given_weights(given, traits) if isinstance(given, dict) else None
+        left_out: list[LeftOut] = []
         people = np.unique(samples.subjects)
         comparers: list[Comparer] = []
         numbers, leads = np.zeros(len(traits), np.int64), np.zeros(len(traits))
@@ -119,8 +132,12 @@ class Matcher(Stage, tag="matcher"):
                 impostors[np.ix_(np.array(members), present, present)] = held.impostors
                 numbers[members], leads[members] = len(comparers), np.maximum(held.leads, 0.01)
                 comparers.append(comparer)
+                if given == "leave-one-out" and len(traits) > 1:
+                    left_out.append(held.left_out().renumbered(present, len(people), members))
+        if weights is None:
+            weights = leave_one_out_weights(left_out, len(traits)) if left_out else leads
         self.traits_, self.comparers_, self.comparer_numbers_ = traits, comparers, numbers
-        self.weights_, self.correlations_ = leads / leads.sum(), _correlations(impostors)
+        self.weights_, self.correlations_ = weights / weights.sum(), _correlations(impostors)
         return self
 
     def scores(
@@ -189,7 +206,8 @@ class Matcher(Stage, tag="matcher"):
         if not set(traits) <= set(self.traits_):
             return np.ones(len(traits)), np.ones((len(traits), len(traits)))
         known = [self.traits_.index(trait) for trait in traits]
-        return self.weights_[known], self.correlations_[np.ix_(known, known)]
+        # A trait of weight 0 still decides when it is the only one shown.
+        return np.maximum(self.weights_[known], 1e-12), self.correlations_[np.ix_(known, known)]
 
     def smallest_rate(self, traits: Sequence[str] | None = None) -> float:
         """The smallest false match rate that the calibration supports, for these traits or all."""
@@ -237,7 +255,7 @@ class Matcher(Stage, tag="matcher"):
         numbers = self.comparer_numbers_
         if len(numbers) != len(self.traits_) or set(numbers) != set(range(len(self.comparers_))):
             raise ValueError("the comparers do not match the traits")
-        if self.weights_.min() <= 0 or (self.correlations_ < np.eye(len(numbers))).any():
+        if self.weights_.min() < 0 or (self.correlations_ < np.eye(len(numbers))).any():
             raise ValueError("the traits' weights and correlations are out of range")
 
     def _check_methods(self, methods: set[str]) -> None:
