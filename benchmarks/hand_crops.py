@@ -1,7 +1,7 @@
 """Measure `--region hand`: python benchmarks/hand_crops.py MANIFEST --grounds FOLDER...
 
-MANIFEST lists photos of whole hands on white, with a subject column. Each photo is altered, and
-its crop is compared with the clean photo's. The folders hold the pictures to use as grounds.
+MANIFEST lists photos of whole hands on white, with subject and trait columns. Each photo is
+altered, and its crop is compared with the clean photo's. The folders hold pictures for grounds.
 """
 
 import argparse
@@ -13,8 +13,12 @@ import numpy as np
 from textons import ImageError, read_image
 from textons.io.datasets import find_images
 from textons.io.picture import Picture
+from textons.tasks.biometrics import Matcher
+from textons.tasks.biometrics.evaluation import acquired, first_visit
+from textons.tasks.biometrics.experiments import Experiments
 from textons.tasks.biometrics.hand import locate_hand, square
 from textons.tasks.biometrics.hand_pose import Pose
+from textons.tasks.biometrics.performance import performance
 from textons.tasks.biometrics.samples import as_samples
 
 SIZE = 800, 600
@@ -146,6 +150,21 @@ def measure(paths, grounds):
     print(f"{sum(map(bool, map(located, empty)))} of {len(empty)} bare grounds taken for a hand")
 
 
+def recognise(fitting, testing):
+    """Enrol the first half of each tested hand's photos, and probe with the rest."""
+    matcher = Matcher(region="hand", n_jobs=1).fit(fitting)
+    tested, templates, refusals = acquired(testing, matcher)
+    enrolled, experiments = first_visit(tested)[0], Experiments(matcher, tested, templates, None)
+    print(f"The matcher refused {len(refusals)} of {len(testing)} photos", *refusals.values())
+    for name, trials in experiments.identities(enrolled, ~enrolled, "subject+trait"):
+        found = performance(name, trials)
+        low, high = found.eer_interval
+        print(
+            f"{name}: {found.classes} hands, {found.probes} probes, rank 1 {found.rank1:.1%}, "
+            f"EER {found.eer:.2%} ({low:.2%}–{high:.2%})"
+        )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
@@ -155,5 +174,6 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     samples = as_samples(arguments.manifest)
     numbers = np.array([int("".join(filter(str.isdigit, name))) for name in samples.subjects])
-    chosen = samples[numbers % 2 == (arguments.people == "odd")]
-    measure(list(chosen.images), list(find_images(arguments.grounds).paths))
+    chosen = numbers % 2 == (arguments.people == "odd")
+    measure(list(samples[chosen].images), list(find_images(arguments.grounds).paths))
+    recognise(samples[~chosen], samples[chosen])

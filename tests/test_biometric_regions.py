@@ -13,8 +13,10 @@ from textons.cli import main
 from textons.io.picture import Picture
 from textons.tasks.biometrics import (
     Gallery,
+    Matcher,
     Samples,
     cut_region,
+    evaluate,
     load_matcher,
     load_subjects,
     save_crops,
@@ -154,6 +156,18 @@ def test_the_centre_is_half_of_each_side_and_large_pictures_shrink():
 def test_an_unknown_region_is_refused():
     with pytest.raises(ParameterError, match="region cannot be 'center'"):
         cut_region(hand_photo(), "center")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_evaluation_counts_refused_crops_as_failures_to_acquire():
+    shots = [(person, angle) for person in range(6) for angle in (0, 130, None)]
+    photos = [
+        hand_photo(angle or 0, person=person, fingers=angle is not None) for person, angle in shots
+    ]
+    samples = Samples(photos, [f"p{person}" for person, _ in shots])
+    found = evaluate(samples, Matcher("compcode", "hand"))
+    assert found.failure_to_acquire_rate == 1 / 3 and "no hand" in found.refusals[0]
+    assert found.results[0].rank1 == 1
 
 
 def test_crops_of_a_folder_keep_their_subjects(tmp_path):

@@ -39,7 +39,7 @@ def locate_hand(picture: Picture) -> Pose:
     hands = find_hands(_black_outside_mask(picture))
     if not hands:
         raise ImageError(
-            "no hand was found; show one flat hand with the roots of its fingers, "
+            "no hand was found; show one flat hand from nearby, with the roots of its fingers, "
             "or use the region 'whole' for images that are already cropped"
         )
     clear = [each.pose for each in hands if each.doubt <= _MOST_DOUBT]

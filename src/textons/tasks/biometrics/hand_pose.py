@@ -19,7 +19,8 @@ _SEARCH_SIDES = (46, 76, 126)
 _CANDIDATES = 4
 _MOST_STEPS = 4
 _SETTLED = 0.03
-_LEAST_CHANCE = 0.6
+_LEAST_CHANCE = 0.7
+# A view's chance is the mean of so many of its surest cells.
 _VOTERS = 8
 
 
