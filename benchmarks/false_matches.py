@@ -48,6 +48,7 @@ def halves(name):
         return pixels[top : top + side, left : left + side]
 
     found = try_each_image(crop, samples.images, "Cropping")
+    print(f"{name}: no crop in {sum(not isinstance(x, np.ndarray) for x in found)} of {len(found)}")
     samples.images = found
     samples = samples[np.array([isinstance(one, np.ndarray) for one in found])]
     people = samples.numbers().people

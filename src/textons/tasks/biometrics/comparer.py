@@ -11,7 +11,7 @@ from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
 from textons.io.picture import ImageSource
 from textons.tasks.biometrics.cues import Bytes, Cue
-from textons.tasks.biometrics.guard import Guard
+from textons.tasks.biometrics.guard import CodeGuard, Guard
 from textons.tasks.biometrics.likeness import Likeness, without_flat_parts
 from textons.tasks.biometrics.regions import RegionName, cut_region
 from textons.tasks.biometrics.thresholds import ImpostorScores
@@ -56,10 +56,10 @@ class Comparer(Stage, tag="comparer"):
                 "and enrol everyone in a new gallery"
             )
         picture = cut_region(image, self.region)
-        if self.likeness_ is not None:
+        if self.likeness_ is not None or (checked and self._guards_only_decisions):
             picture = without_flat_parts(picture)
-            if checked:
-                self.likeness_.require(picture)
+        if self.likeness_ is not None and checked:
+            self.likeness_.require(picture)
         parts = (cue.pack(as_row(cue.extractor_.extract(picture))[None]) for cue in self.cues_)
         detail = b"" if self.guard_ is None else self.guard_.pack(picture)
         return b"".join(part.tobytes() for part in parts) + detail
@@ -93,18 +93,20 @@ class Comparer(Stage, tag="comparer"):
         return np.asarray(np.minimum(self._by_cues(probes, references, sets), ceilings))
 
     def pair_scores(self, probes: Templates, references: Templates) -> Float64:
-        """Standardised `(probes, references)` scores.
-
-        A guard with no bytes of its own came after the fit, and takes part only in decisions.
-        """
+        """Standardised `(probes, references)` scores."""
         sets = np.arange(len(references[0]))[:, None]
-        if self.guard_ is not None and self.guard_.size:
-            return self.scores(probes, references, sets)
-        return self._by_cues(probes, references, sets)
+        if self._guards_only_decisions:
+            return self._by_cues(probes, references, sets)
+        return self.scores(probes, references, sets)
 
     def check_state(self) -> None:
         if len(self.weights_) != len(self.cues_):
             raise ValueError("the weights do not match the cues")
+
+    @property
+    def _guards_only_decisions(self) -> bool:
+        """A guard that came after the fit leaves the plain scores as they were."""
+        return isinstance(self.guard_, CodeGuard)
 
     def _by_cues(
         self, probes: Templates, references: Templates, sets: Int64, count: int | None = None

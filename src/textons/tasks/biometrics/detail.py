@@ -44,6 +44,8 @@ _COUNTED = (0.15, 0.7)
 _LEAST_PARTS = 5
 #: An identical picture agrees by about 14, and so survives the subtraction.
 _MOST_SUBTRACTED = 4
+_RUN = np.eye(11, dtype=np.uint8)
+_RUNS = _RUN, _RUN[::-1].copy(), _RUN.max(axis=0, keepdims=True), _RUN.max(axis=1, keepdims=True)
 
 #: A template's detail. A probe is read at every place, and a reference in fixed blocks.
 DETAIL = np.dtype(
@@ -86,7 +88,14 @@ def detail_of_code(code: NDArray[np.uint8]) -> Details:
     *lines, valid = cells.repeat(2, axis=1).repeat(2, axis=2)
     # The fourth plane tells odd directions from even ones.
     planes = np.array([*lines, lines[0] ^ lines[1] ^ lines[2]])
-    return _packed([planes], [valid.astype(np.float32)], planes[3])
+    # Without the picture, an edge or a stripe shows only as a long, straight run of one direction.
+    directions = np.packbits(cells[:3], axis=0)[0]
+    runs = np.zeros_like(directions)
+    for line in _RUNS:
+        even = cv2.morphologyEx(directions, cv2.MORPH_GRADIENT, line, borderType=cv2.BORDER_REFLECT) == 0
+        runs |= cv2.dilate(even.view(np.uint8), line)
+    shown = valid & (runs == 0).repeat(2, axis=0).repeat(2, axis=1)
+    return _packed([planes], [shown.astype(np.float32)], np.zeros_like(shown))
 
 
 def _packed(planes: list[Bools], shown: list[Float32], grain: Bools) -> Details:

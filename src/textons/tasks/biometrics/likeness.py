@@ -29,7 +29,7 @@ _CAUSES = (
 )
 #: How far each measure, a logarithm, may always go beyond the fit's range. A turned picture is
 #: free to have empty corners, and the exposure to change by a stop.
-_LEAST_MARGINS = (0.5, 0.7, 0.1, 0.2, 0.1, 0.2, 0.3)
+_LEAST_MARGINS = (0.5, 0.7, 0.1, 0.2, 0.1, 0.5, 0.3)
 _MOST_PICTURES = 300
 
 
