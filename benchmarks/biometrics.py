@@ -1,6 +1,6 @@
 """Measure the default matcher: python benchmarks/biometrics.py MANIFEST PART...
 
-For cropped palms, with subject, trait and session columns: accuracy, approximations and speed.
+For cropped palms, with subject, trait and session columns: accuracy, shortlist and speed.
 For photos of whole hands, with subject, trait and gender columns: backs.
 """
 
@@ -10,6 +10,8 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+import cv2
+import damage
 import numpy as np
 from speed import best_times
 
@@ -18,8 +20,8 @@ from textons._core.parallel import running, spread
 from textons.classifiers.base import group_rows
 from textons.features.competitive_code import CompetitiveCode
 from textons.io.picture import open_picture
-from textons.tasks.biometrics import Matcher, cut_region, evaluate, save_crops
-from textons.tasks.biometrics.enrolled import SHORTLIST, Enrolled
+from textons.tasks.biometrics import Matcher, evaluate, save_crops
+from textons.tasks.biometrics.enrolled import Enrolled, shortlist_size
 from textons.tasks.biometrics.evaluation import acquired, first_visit, half_of_the_people
 from textons.tasks.biometrics.experiments import Experiments
 from textons.tasks.biometrics.performance import Trials, performance
@@ -49,7 +51,7 @@ def accuracy(manifest):
     rows, searches = defaultdict(list), defaultdict(list)
     for seed in range(5):
         matcher, fitting = fitted(manifest, seed)
-        tested, templates, _ = acquired(samples[~fitting], matcher)
+        tested, templates, refused = acquired(samples[~fitting], matcher)
         enrolled = first_visit(tested)[0]
         experiments = Experiments(matcher, tested, templates, RATE)
         trials = dict(experiments.identities(enrolled, ~enrolled, "subject+trait"))
@@ -57,7 +59,7 @@ def accuracy(manifest):
         alone = experiments.fusion(first_images(tested), ~enrolled)
         trials |= {f"{name}, first image enrolled": each for name, each in alone}
         trials["Competitive Code, one enrolled image"] = all_pairs(
-            method, codes[~fitting], tested.numbers(), enrolled
+            method, np.delete(codes[~fitting], list(refused), axis=0), tested.numbers(), enrolled
         )
         for name, each in trials.items():
             found = performance(name, each, resamples=1)
@@ -70,7 +72,10 @@ def accuracy(manifest):
             own = accepted[np.arange(len(accepted)), each.truths]
             searches[name].append([np.mean(accepted.sum(axis=1) > own), np.mean(~own)])
         rates = [f"{rows[name][-1][1]:.3%}" for name in rows if "one enrolled image" in name]
-        print(f"Split {seed}: all-pairs EER {' against '.join(rates)}", flush=True)
+        print(
+            f"Split {seed}: all-pairs EER {' against '.join(rates)}, {len(refused)} refused",
+            flush=True,
+        )
     print("| Test | Rank 1 % | EER % | FMR % | FNMR % | Worst FMR % |")
     for name, figures in rows.items():
         means = " | ".join(f"{100 * value:.3f}" for value in np.mean(figures, axis=0))
@@ -88,34 +93,24 @@ def all_pairs(method, codes, who, enrolled):
     return Trials(scores, np.tile(who.hands[~enrolled], len(references)), who.people[references[0]])
 
 
-def approximations(manifest):
-    """Rank 1 with and without the shortlist and the rounding, on the first split."""
+def shortlist(manifest):
+    """Rank 1 through the shortlist of a large gallery, on the first split."""
     samples, (matcher, fitting) = as_samples(manifest), fitted(manifest, 0)
     (comparer,), who = matcher.comparers_, samples.numbers()
-    crops = (cut_region(image, "whole") for image in samples.images)
-    vectors = np.array(
-        [[cue.extractor_.vector(crop) for cue in comparer.cues_] for crop in crops], object
-    )
-    rows = [np.stack(column) for column in vectors.T]
-    packed = [cue.pack(own) for cue, own in zip(comparer.cues_, rows, strict=True)]
     known = np.flatnonzero(first_images(samples) & ~fitting)
     probes = np.flatnonzero(~first_visit(samples)[0] & ~fitting)
     # Each image of the fitted people stands for one more person.
     gallery = np.concatenate([known, np.flatnonzero(fitting)])
     names = [f"{row:09}" for row in gallery]
-    enrolled = Enrolled(
-        matcher, names, [""] * len(names), list(map(bytes, np.hstack(packed)[gallery]))
-    )
-    for size in (len(gallery), len(gallery) * SHORTLIST // GALLERY):
-        attempts = ({"": [part[[probe]] for part in packed]} for probe in probes)
-        best = [int(enrolled.search(attempt, RATE, 1, size)[0].subject) for attempt in attempts]
-        right = np.mean(who.hands[best] == who.hands[probes])
-        print(f"Shortlist of {size} in {len(gallery)}: rank 1 {right:.2%}")
-    unit = comparer.cues_[0].normalise(rows[0])
-    lines = comparer.cues_[1].pairwise(packed[1][probes], packed[1][gallery])
-    scores = np.tensordot(comparer.weights_, [unit[probes] @ unit[gallery].T, lines], 1)
-    right = np.mean(who.hands[gallery[scores.argmax(axis=1)]] == who.hands[probes])
-    print(f"Without rounding or shortlist: rank 1 {right:.2%}")
+    templates = matcher.templates(samples[gallery].images, [""] * len(gallery), checked=False)
+    enrolled = Enrolled(matcher, names, [""] * len(names), templates)
+    images = [cv2.imread(samples.images[row], cv2.IMREAD_GRAYSCALE) for row in probes[::5]]
+    for name, angle in (("upright", 0), ("turned 15°", 15)):
+        turned = damage.spoil(images, damage.turned(angle))
+        attempts = ({"": comparer.stack([comparer.template(one, False)])} for one in turned)
+        best = [int(enrolled.search(attempt, RATE, 1)[0].subject) for attempt in attempts]
+        right = np.mean(who.hands[best] == who.hands[probes[::5]])
+        print(f"Shortlist of {shortlist_size(len(names))} in {len(names)}, {name}: {right:.2%}")
 
 
 @running(jobs=1)
@@ -169,7 +164,7 @@ def shown(share, interval):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, approximations, speed, backs)}
+    parts = {part.__name__: part for part in (accuracy, shortlist, speed, backs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("parts", nargs="+", choices=parts)

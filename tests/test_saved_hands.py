@@ -11,7 +11,7 @@ from made_up_hands import palm
 from numpy.testing import assert_allclose
 
 import textons
-from textons.io.gallery_file import GalleryFile
+from textons.io.gallery_file import Record
 from textons.tasks.biometrics.enrolled import Enrolled
 from textons.tasks.biometrics.recipes import make_cue
 
@@ -50,7 +50,7 @@ def unguarded(gallery, image, trait):
     matcher = copy.deepcopy(gallery.matcher)
     (comparer,) = matcher.comparers_
     comparer.guard_ = None
-    enrolled = Enrolled(matcher, *zip(*GalleryFile(gallery._file.path).records(), strict=True))
+    enrolled = Enrolled(matcher, *zip(*gallery._file.records(), strict=True))
     scores = enrolled.trait_scores(trait or "", comparer.stack([comparer.template(image)]))
     return dict(zip(enrolled.subjects.tolist(), scores[0], strict=True))
 
@@ -83,7 +83,9 @@ def test_frozen_codes_still_decide_and_are_guarded(method, tmp_path):
     def framed(person):
         return np.pad(palm(person, "left", 0)[8:-8, 8:-8], 8)
 
-    gallery.enrol(textons.biometrics.Samples([framed(200)], "framed", "left"))
+    # As the release enrolled it.
+    (template,) = gallery.matcher.templates([framed(200)], ["left"], checked=False)
+    gallery._file.add([Record("framed", "left", template)], b"", lambda stored: None)
     for person in range(201, 205):
         decision = gallery.verify("framed", [framed(person)], "left", 0.1)
         assert not decision.match

@@ -92,7 +92,10 @@ def detail_of_code(code: NDArray[np.uint8]) -> Details:
     directions = np.packbits(cells[:3], axis=0)[0]
     runs = np.zeros_like(directions)
     for line in _RUNS:
-        even = cv2.morphologyEx(directions, cv2.MORPH_GRADIENT, line, borderType=cv2.BORDER_REFLECT) == 0
+        even = (
+            cv2.morphologyEx(directions, cv2.MORPH_GRADIENT, line, borderType=cv2.BORDER_REFLECT)
+            == 0
+        )
         runs |= cv2.dilate(even.view(np.uint8), line)
     shown = valid & (runs == 0).repeat(2, axis=0).repeat(2, axis=1)
     return _packed([planes], [shown.astype(np.float32)], np.zeros_like(shown))
@@ -127,7 +130,7 @@ def agreements(probes: Details, references: Details, span: Span) -> Float32:
         parts = part_agreements(laid, counted, blocks, valid, _moves(span), span)
         return _score(parts, _grain_correlations(probe["grain"], grains))
 
-    return np.array(spread(score, range(len(probes))))
+    return np.array(spread(score, range(len(probes))) if len(probes) > 1 else [score(0)])
 
 
 def _score(parts: Float32, grain: Float32) -> Float32:

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from textons._core.errors import DataError
 from textons._core.parallel import spread
 from textons.io.gallery_file import Record
 from textons.io.messages import listing
-from textons.tasks.biometrics.enrolled import Enrolled
+from textons.tasks.biometrics.comparer import Comparer
 from textons.tasks.biometrics.matcher import USUAL_RATE, Matcher
 
-_SHORTLIST = 20
+#: The templates that the guard sees, by whether the quick cue was fitted to shortlist for it.
+_SHORTLISTS = {True: 30, False: 200}
 
 
 def require_new_hands(matcher: Matcher, known: Sequence[Record], added: Sequence[Record]) -> None:
@@ -21,7 +24,7 @@ def require_new_hands(matcher: Matcher, known: Sequence[Record], added: Sequence
             for records in (known, added)
         )
         if new:
-            pairs |= _matching_people(matcher, old, new)
+            pairs |= _matching_people(comparer, old, new)
     if pairs:
         lines = [" and ".join(pair) for pair in sorted(pairs)]
         raise DataError(
@@ -32,18 +35,27 @@ def require_new_hands(matcher: Matcher, known: Sequence[Record], added: Sequence
 
 
 def _matching_people(
-    matcher: Matcher, old: list[Record], new: list[Record]
+    comparer: Comparer, old: list[Record], new: list[Record]
 ) -> set[tuple[str, ...]]:
-    trait, comparer = new[0].trait, matcher.comparer(new[0].trait)
-    subjects, _, templates = zip(*old, *new, strict=True)
-    everyone = Enrolled(matcher, subjects, [trait] * len(subjects), templates)
-    # One false match refuses the whole batch. Under a guard, undamaged strangers are thousands of
-    # times rarer than the rate; without one, the images share it.
-    rate = USUAL_RATE / (len(new) if comparer.guard_ is None else 1)
+    names = np.array([record.subject for record in (*old, *new)])
+    people = np.unique(names, return_inverse=True)[1]
+    templates, guard = comparer.stack([record.template for record in (*old, *new)]), comparer.guard_
 
-    def matches(record: Record) -> list[tuple[str, ...]]:
-        attempt = {trait: comparer.stack([record.template])}
-        found = everyone.search(attempt, rate, 1, _SHORTLIST, without=record.subject)
-        return [tuple(sorted((record.subject, one.subject))) for one in found if one.match]
+    def matches(row: int) -> list[tuple[str, ...]]:
+        probe, others = [part[[row]] for part in templates], np.flatnonzero(people != people[row])
+        if not (count := len(others)):
+            return []
+        quick = comparer.scores(probe, templates, others[:, None], "rough")[0]
+        if guard is None:
+            # One false match refuses the whole batch, so its images share the rate.
+            found = quick > comparer.impostors_.threshold(1, USUAL_RATE / count / len(new))
+        else:
+            # The guard alone, since a weak method would miss the hand. Its level is that of
+            # damaged strangers, so undamaged ones are far rarer than the rate.
+            others = others[np.argsort(-quick)[: _SHORTLISTS[guard.leads]]]
+            scores = guard.pairwise(probe[-1], templates[-1][others])[0]
+            found = guard.rarity(scores, np.array(count)) > -np.log(USUAL_RATE)
+        return [tuple(sorted((str(names[row]), name))) for name in names[others[found]].tolist()]
 
-    return set(matches(new[0])).union(*spread(matches, new[1:], "Checking for matches"))
+    found = spread(matches, range(len(old), len(names)), "Checking for matches")
+    return {pair for pairs in found for pair in pairs}

@@ -10,16 +10,11 @@ from scipy.special import ndtri
 from textons._core.types import Bools, Float64, Int64
 from textons.classifiers.base import group_rows
 from textons.tasks.biometrics.comparer import Comparer, Effort, Templates
-from textons.tasks.biometrics.detail import UNALIGNED
 from textons.tasks.biometrics.matcher import Matcher
 from textons.tasks.biometrics.samples import UNNAMED
 
 #: One person's probes, by trait.
 Attempt: TypeAlias = Mapping[str, Templates]
-
-#: In a larger gallery, only so many people, the best by the quick cue, meet the guard.
-SHORTLIST = 50
-_UNALIGNED_COST = 3
 
 
 @dataclass(frozen=True)
@@ -108,16 +103,12 @@ class Enrolled:
         return float(fused[0]), bool(each[:, 1].any())
 
     def search(
-        self,
-        attempt: Attempt,
-        rate: float,
-        top: int,
-        shortlist: int = SHORTLIST,
-        without: str | None = None,
+        self, attempt: Attempt, rate: float, top: int, shortlist: int | None = None
     ) -> list[Decision]:
-        """The `top` best subjects among those who have one of the attempt's traits, but `without`.
+        """The `top` best subjects among those who have one of the attempt's traits.
 
         A trait's score is the mean over its probes. The subjects share the false match `rate`.
+        The guard is slow, so the field is narrowed in stages.
         """
         traits, people = list(attempt), np.arange(len(self.subjects))
         shelves = [self._shelf(trait) for trait in traits]
@@ -125,14 +116,10 @@ class Enrolled:
         def score(effort: Effort) -> tuple[Float64, Float64]:
             parts = zip(shelves, attempt.values(), strict=True)
             each = np.array([s.scores(probes, len(people), effort).mean(0) for s, probes in parts])
-            if without is not None:
-                each[:, self.subjects[people] == without] = np.nan
             return each, fuse(self.matcher, traits, each)
 
         searched = int(np.count_nonzero(np.any([s.owned(len(people)) for s in shelves], axis=0)))
-        guards = [shelf.comparer.guard_ for shelf in shelves]
-        if any(guard and guard.span == UNALIGNED for guard in guards):
-            shortlist //= _UNALIGNED_COST
+        shortlist = shortlist or shortlist_size(len(people))
         stages: list[tuple[Effort, int]] = [("rough", max(shortlist, top))]
         if any(shelf.sets.shape[1] > 1 for shelf in shelves):
             stages.append(("closest", top))
@@ -142,9 +129,7 @@ class Enrolled:
                 people, shelves = people[best], [shelf.only(best) for shelf in shelves]
         by_trait, fused = score("full")
         decisions = []
-        for index in np.argsort(-fused, kind="stable")[
-            : min(top, np.count_nonzero(np.isfinite(fused)))
-        ]:
+        for index in np.argsort(-fused, kind="stable")[: min(top, searched)]:
             used = tuple(np.array(traits)[np.isfinite(by_trait[:, index])].tolist())
             threshold, extrapolated = self.threshold(people[index], used, rate / searched)
             subject, value = str(self.subjects[people[index]]), float(fused[index])
@@ -197,6 +182,11 @@ def fused_threshold(
     sums = (shares * np.moveaxis(np.nan_to_num(thresholds), 0, -1)).sum(axis=-1)
     mean = sums / np.maximum(shares.sum(axis=-1), 1e-30)
     return np.asarray(np.maximum(mean, np.minimum(-ndtri(rate), fuse(matcher, traits, thresholds))))
+
+
+def shortlist_size(people: int) -> int:
+    """How many people, the best by the quick cue, meet the guard in a search."""
+    return 16 + people // 400
 
 
 def _even_sets(hands: Int64, most: int) -> Int64:
