@@ -183,7 +183,7 @@ def test_traits_may_have_methods_of_their_own():
     )
     rule = NearestSubspace(cue.penalty, cue.root).fit(features[:5], [0, 0, 0, 1, 1])
     found = cue.against_sets(templates[5:], templates, np.array([[0, 1, 2], [3, 4, -1]]))
-    np.testing.assert_allclose(found, rule.class_scores(features[5:]), rtol=1e-3)
+    np.testing.assert_allclose(found, rule.score_rows(features[5:]), rtol=1e-3)
 
 
 @pytest.mark.parametrize(
