@@ -9,11 +9,11 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
+from readers import read_labels
 
 from textons._core.errors import ImageError
 from textons.io import raster
 from textons.io.picture import read_image
-from textons.io.regions import read_labels
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
 GREY = RGB[..., 0].copy()

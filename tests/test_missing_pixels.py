@@ -5,15 +5,16 @@ import pytest
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
+from readers import read_labels, tiled
 from scipy.ndimage import gaussian_filter
 
 import textons
 from textons import DataError, ImageError, Masked, read_image
-from textons.io.disk_array import squares
+from textons.io.geometry import Geometry
 from textons.io.map_files import write_map
 from textons.io.picture import check_images, open_picture
-from textons.io.regions import holds_regions, read_labels
-from textons.io.windows import Scene
+from textons.io.regions import holds_regions
+from textons.io.windows import cut_into_tiles
 from textons.tasks.segmentation.scribbles import Scribbles
 
 GREY = np.random.default_rng(0).integers(1, 250, (64, 80), np.uint8)
@@ -92,11 +93,11 @@ MISSING = {
 }
 
 
-def scene_mask(source):
-    scene = Scene(source)
-    inside = np.zeros(scene.shape, bool)
-    for window in squares(scene.shape, 11):
-        inside[window] = scene.inside(window)
+def mask_in_tiles(source):
+    reader = tiled(source)
+    inside = np.zeros(reader.shape, bool)
+    for window in cut_into_tiles(reader.shape, 11):
+        inside[window] = reader.mask(window)
     return inside
 
 
@@ -105,7 +106,7 @@ def test_missing_pixels_are_masked_whole_and_in_windows(tmp_path, make):
     source, top = make(tmp_path), np.indices(GREY.shape)[0] < 30
     for image, expected in ((source, INSIDE), (Masked(source, top), INSIDE & top)):
         assert_array_equal(open_picture(image).mask, expected)
-        assert_array_equal(scene_mask(image), expected)
+        assert_array_equal(mask_in_tiles(image), expected)
 
 
 def test_a_cut_out_has_the_features_of_the_masked_picture(tmp_path):
@@ -126,14 +127,15 @@ def test_segment_leaves_transparent_pixels_out():
 def test_alpha_that_is_no_outline_hides_nothing():
     for alpha in (np.zeros_like(GREY), np.full_like(GREY, 40), GREY):
         assert open_picture(np.dstack([RGB, alpha])).mask is None
-    with pytest.raises(ImageError, match=r"every pixel is .*transparent"):
-        open_picture(np.zeros((9, 9, 4), np.uint8))
+    for read in (open_picture, lambda image: textons.segment(image, regions=2)):
+        with pytest.raises(ImageError, match=r"every pixel is .*transparent"):
+            read(np.zeros((9, 9, 4), np.uint8))
 
 
 def test_tiles_left_out_of_a_sparse_file_are_missing(tmp_path):
     tiles = iter([np.ones((16, 16), np.float32), None])
     path = tiff(tiles, "-3.403e+38", shape=(16, 32), dtype="f4", tile=(16, 16))(tmp_path)
-    for inside in (open_picture(path).mask, scene_mask(path)):
+    for inside in (open_picture(path).mask, mask_in_tiles(path)):
         assert_array_equal(inside, np.indices((16, 32))[1] < 16)
 
 
@@ -159,7 +161,7 @@ MASKS = {
 def test_a_mask_means_its_stored_values(tmp_path, make):
     image = Masked(GREY, make(tmp_path))
     assert_array_equal(open_picture(image).mask, INSIDE)
-    assert_array_equal(scene_mask(image), INSIDE)
+    assert_array_equal(mask_in_tiles(image), INSIDE)
     assert not holds_regions(image.mask)
 
 
@@ -203,7 +205,7 @@ def test_an_ascii_picture_has_its_own_white(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"imagej": True}])
 def test_a_stack_behind_one_page_is_a_stack(tmp_path, options):
     path = tiff(np.stack([GREY] * 5), truncate=True, **options)(tmp_path)
-    for read in (read_image, Scene):
+    for read in (read_image, tiled):
         with pytest.raises(ImageError, match="stack of 5 pages"):
             read(path)
 
@@ -223,7 +225,7 @@ def test_exif_may_follow_the_pixels_of_a_png(tmp_path, palette):
 def test_a_citation_is_copied_byte_for_byte(tmp_path, encoding):
     citation = " Réseau géodésique|".encode(encoding)
     tifffile.imwrite(path := tmp_path / "a.tif", GREY, extratags=[(34737, "s", 0, citation, True)])
-    write_map(target := tmp_path / "map.tif", GREY.__getitem__, GREY.shape, Scene(path).geometry)
+    write_map(target := tmp_path / "map.tif", GREY.__getitem__, GREY.shape, Geometry.of(path))
     assert citation + b"\0" in target.read_bytes()
 
 

@@ -9,14 +9,13 @@ import pytest
 import skimage.data
 import tifffile
 from click.testing import CliRunner
+from readers import read_labels, tiled
 from reference import segmentation as reference
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix
 
 from textons import ImageError, Masked, OutputError, ParameterError, TextureClassifier
 from textons.cli import main
-from textons.io.regions import read_labels
-from textons.io.windows import Scene
 from textons.tasks.segmentation import model_seeds, planes, result, sample, segment
 from textons.tasks.segmentation.scribbles import Scribbles
 
@@ -157,12 +156,12 @@ def test_a_model_skips_the_windows_whose_mask_is_too_ragged_for_it():
 def test_a_large_image_is_classified_closely_only_where_windows_disagree(monkeypatch):
     model = TextureClassifier("lbp").fit([mosaic(np.full((64, 64), n)) for n in (1, 3)], [1, 2])
     truth = 1 + (np.mgrid[:400, :430][1] > 200)
-    scene, calls, predict = Scene(mosaic(2 * truth - 1)), [], model.predict_proba
-    monkeypatch.setattr(model, "predict_proba", lambda images: calls.append(1) or predict(images))
-    every = model_seeds.ModelSeeds(scene, model, 64).read(np.s_[:, :])
+    reader, calls, predict = tiled(mosaic(2 * truth - 1)), [], model.class_scores
+    monkeypatch.setattr(model, "class_scores", lambda images: calls.append(1) or predict(images))
+    every = model_seeds.ModelSeeds(reader, model, 64).read(np.s_[:, :])
     count = len(calls)
     monkeypatch.setattr(model_seeds, "_MANY_WINDOWS", 10)
-    fewer = model_seeds.ModelSeeds(scene, model, 64).read(np.s_[:, :])
+    fewer = model_seeds.ModelSeeds(reader, model, 64).read(np.s_[:, :])
     assert len(calls) - count < count / 2
     assert np.mean(fewer == every) > 0.98 and np.array_equal(fewer[fewer > 0], truth[fewer > 0])
 
@@ -196,10 +195,10 @@ def test_tiles_leave_no_seams_and_save_memory(tmp_path, monkeypatch):
         maps.append(segment(source, regions=3, no_data=0, memory=memory, window=32, n_jobs=1))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    whole, tiled = maps
-    assert np.mean(whole.labels != tiled.labels) < 1e-5
-    np.testing.assert_allclose(whole.confidence, tiled.confidence, atol=0.01)
-    assert accuracy(tiled.labels[image > 0], truth[image > 0]) > 0.95
+    whole, parts = maps
+    assert np.mean(whole.labels != parts.labels) < 1e-5
+    np.testing.assert_allclose(whole.confidence, parts.confidence, atol=0.01)
+    assert accuracy(parts.labels[image > 0], truth[image > 0]) > 0.95
     assert peaks[1] < 45e6 < peaks[0]
 
 
@@ -223,7 +222,7 @@ def test_any_small_shape_gets_a_map(shape, recwarn):
     ("image", "options", "message"),
     [
         (IMAGE * 0 + 9, {"regions": 2}, "it is flat"),
-        (IMAGE * np.nan, {"regions": 2}, "every pixel is masked"),
+        (IMAGE * np.nan, {"regions": 2}, "every pixel is NaN"),
         (IMAGE[:6, :6], {"regions": 2}, "too few pixels"),
         (Masked(IMAGE, TRUTH[1:]), {"regions": 2}, "mask: its size, 256x255, differs"),
         (IMAGE, {"scribbles": TRUTH[1:]}, "scribbles: its size, 256x255, differs"),
@@ -295,7 +294,7 @@ def test_the_command_writes_maps_and_prints_areas(run, found):
         ("--regions 2 -o out.png --overlay out.png", 2, "file of their own"),
         ("--regions 2 -o image.tif", 1, "one of the inputs"),
         ("--scribbles one.png -o out.png", 1, "one.png: only one class"),
-        ("--scribbles lossy.jpg -o out.png", 1, "save them as PNG"),
+        ("--scribbles lossy.jpg -o out.png", 1, "save the original as PNG"),
         ("--model absent.textons -o out.png", 1, "absent.textons"),
     ],
 )

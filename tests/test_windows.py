@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from readers import read_labels, tiled
 
 from textons import ImageError, Masked, read_image
 from textons.io import map_files
-from textons.io.disk_array import DiskArray, squares, widened
+from textons.io.disk_array import DiskArray
 from textons.io.geometry import Geometry
-from textons.io.regions import read_labels
-from textons.io.windows import Scene
+from textons.io.windows import cut_into_tiles, widened
 
 SHAPE = (70, 90)
 WHOLE = (slice(0, 70), slice(0, 90))
@@ -20,10 +20,10 @@ def noise(*shape, dtype=np.uint8):
     return np.random.default_rng(0).integers(1, 250, shape).astype(dtype)
 
 
-def assembled(scene):
-    pixels = np.zeros_like(scene.read(squares(scene.shape, 999)[0]).pixels)
-    for window in squares(scene.shape, 27):
-        pixels[window] = scene.read(window).pixels
+def assembled(reader):
+    pixels = np.zeros_like(reader.read(cut_into_tiles(reader.shape, 999)[0]).pixels)
+    for window in cut_into_tiles(reader.shape, 27):
+        pixels[window] = reader.read(window).pixels
     return pixels
 
 
@@ -48,7 +48,7 @@ def assembled(scene):
 )
 def test_windows_of_a_tiff_make_up_the_whole_picture(tmp_path, samples, options):
     tifffile.imwrite(path := tmp_path / "image.tif", samples, **options)
-    np.testing.assert_array_equal(assembled(Scene(path)), read_image(path))
+    np.testing.assert_array_equal(assembled(tiled(path)), read_image(path))
 
 
 @pytest.mark.parametrize("options", [{}, {"compression": "zlib", "tile": (16, 16)}])
@@ -57,15 +57,15 @@ def test_a_cut_or_foreign_tiff_is_named(tmp_path, options):
     for content in (path.read_bytes()[:-500], b"not a picture"):
         path.write_bytes(content)
         with pytest.raises(ImageError, match=r"image\.tif: .*(truncated|not an image)"):
-            Scene(path)
+            tiled(path)
 
 
 def test_first_bytes_and_not_the_suffix_say_what_is_a_tiff(tmp_path):
     levels = np.arange(48, dtype=np.uint8).reshape(6, 8)
     tifffile.imwrite(tmp_path / "scan.img", levels, resolution=(4, 4))
     (tmp_path / "plain.tif").write_bytes(b"P5 8 6 255\n" + levels.tobytes())
-    assert Scene(tmp_path / "scan.img").geometry.resolution == (4, 4)
-    assert Scene(tmp_path / "plain.tif").shape == (6, 8)
+    assert Geometry.of(tmp_path / "scan.img").resolution == (4, 4)
+    assert tiled(tmp_path / "plain.tif").shape == (6, 8)
 
 
 def test_a_stated_no_data_value_may_be_blank_or_a_palette_entry(tmp_path):
@@ -74,29 +74,29 @@ def test_a_stated_no_data_value_may_be_blank_or_a_palette_entry(tmp_path):
     for stated, inside in (("1", entries != 1), ("", entries < 9)):
         tags = [(42113, "s", 0, stated, True)]
         tifffile.imwrite(tmp_path / "map.tif", entries, colormap=palette, extratags=tags)
-        assert np.array_equal(Scene(tmp_path / "map.tif").inside(window), inside)
+        assert np.array_equal(tiled(tmp_path / "map.tif").mask(window), inside)
 
 
 def test_every_kind_of_missing_pixel_is_outside(tmp_path):
     pixels, mask = noise(*SHAPE, dtype=np.float32), np.ones(SHAPE, bool)
     pixels[0], pixels[1], mask[2] = np.nan, -3e38, False
     tifffile.imwrite(path := tmp_path / "a.tif", pixels, extratags=[(42113, "s", 0, "-3e38", True)])
-    picture = Scene(Masked(path, mask)).read(WHOLE)
+    picture = tiled(Masked(path, mask)).read(WHOLE)
     assert not picture.mask[:3].any() and picture.mask[3:].all()
     assert picture.pixels.min() >= 1
     hidden = np.ma.masked_array(noise(*SHAPE), ~mask)
-    np.testing.assert_array_equal(Scene(hidden, no_data=7).inside(WHOLE), mask & (hidden.data != 7))
+    np.testing.assert_array_equal(tiled(hidden, no_data=7).mask(WHOLE), mask & (hidden.data != 7))
 
 
 def test_a_transparent_part_of_a_mask_is_outside_in_any_window():
     mask = np.full((*SHAPE, 2), 255, np.uint8)
     mask[:30, :, 1] = 0
-    assert not Scene(Masked(noise(*SHAPE), mask)).inside((slice(0, 9), slice(0, 9))).any()
+    assert not tiled(Masked(noise(*SHAPE), mask)).mask((slice(0, 9), slice(0, 9))).any()
 
 
 def test_a_disk_array_behaves_as_an_array():
     values, stored = noise(*SHAPE, 3, dtype=np.uint16), DiskArray.temporary((*SHAPE, 3), np.uint16)
-    for window in squares(SHAPE, 32):
+    for window in cut_into_tiles(SHAPE, 32):
         stored[window] = values[window]
     np.testing.assert_array_equal(stored[:, :], values)
     wide, inner = widened((slice(2, 9), slice(80, 88)), 5, SHAPE)
@@ -119,7 +119,7 @@ def test_maps_are_written_exactly_in_bands(tmp_path, monkeypatch, suffix):
 def copied(folder, suffix=".tif", **options):
     tifffile.imwrite(source := folder / "image.tif", noise(*SHAPE), **options)
     target = folder / f"map{suffix}"
-    map_files.write_map(target, noise(*SHAPE).__getitem__, SHAPE, Scene(source).geometry)
+    map_files.write_map(target, noise(*SHAPE).__getitem__, SHAPE, Geometry.of(source))
     return target
 
 

@@ -12,22 +12,25 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from io import BufferedReader, BytesIO
-from typing import Any
+from typing import TYPE_CHECKING
 
 import imagecodecs
 import numpy as np
-from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from PIL.ImageFile import ImageFile
 
 from textons._core.errors import ImageError, TextonsError
-from textons._core.types import PathLike
 from textons.io.compression import is_lossy
 from textons.io.formats import format_name
-from textons.io.raster import Raster, check_size
+from textons.io.raster import Orientation, Raster, check_size
+from textons.io.sources import ImageData, file_name, open_file
+from textons.io.windows import WHOLE
+
+if TYPE_CHECKING:
+    from textons.io.tiff import TiffReader
 
 # Remarks about colour profiles and camera metadata, which do not affect the pixels.
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())
@@ -44,21 +47,26 @@ _JPEG_END = b"\xff\xd9"
 _PLAIN_MODES = frozenset({"L", "LA", "RGB", "RGBA", "I", "I;16", "F"})
 
 
-def decode(source: PathLike | NDArray[Any]) -> Raster:
-    """The picture in a file, as displayed, or in an array. Raises `ImageError` with the cause."""
+def decode(source: ImageData, on_disk: bool = False) -> "Raster | TiffReader":
+    """The image in a file, as displayed, or in an array. Raises `ImageError` with the cause.
+
+    With `on_disk`, a TIFF is not read into memory.
+    """
     if isinstance(source, np.ndarray):
         return Raster.from_array(source)
     with opened(source) as (file, name):
-        if name == "Tiff":
-            from textons.io.tiff import decode_tiff
+        if name != "Tiff":
+            return _decode_content(file.read(), name)
+        # tifffile is slow to import.
+        from textons.io.tiff import TiffReader
 
-            return decode_tiff(file)
-        return _decode_content(file.read(), name)
+        tiff = TiffReader(file, partial(open_file, source) if on_disk else None)
+        return tiff if on_disk else tiff.read(WHOLE)
 
 
-def is_eight_bit_file(path: PathLike) -> bool:
+def is_eight_bit_file(source: object) -> bool:
     """Whether a file's first bytes show that its samples have at most 8 bits."""
-    with suppress(ImageError), opened(path) as (file, name):
+    with suppress(ImageError), opened(source) as (file, name):
         if name == "Png":
             return file.read(_PNG_DEPTH_AT + 1)[_PNG_DEPTH_AT] <= 8
         return name in ("Jpeg", "Bmp", "WebP", "Gif", "Sun", "Avif")
@@ -66,19 +74,11 @@ def is_eight_bit_file(path: PathLike) -> bool:
 
 
 @contextmanager
-def opened(path: PathLike) -> Iterator[tuple[BufferedReader, str]]:
-    """A file and the name of its format. Whatever goes wrong inside becomes an `ImageError`."""
-    if not isinstance(path, str | os.PathLike):
-        raise ImageError(f"expected a path or an array, not a {type(path).__name__}")
-    try:
-        file = open(path, "rb")  # noqa: PTH123, SIM115
-    except FileNotFoundError:
-        raise ImageError("no such file") from None
-    except (OSError, ValueError) as error:
-        raise ImageError(f"cannot be opened ({getattr(error, 'strerror', error)})") from None
-    with file:
+def opened(source: object) -> Iterator[tuple[BufferedReader, str]]:
+    """Yield a file and the name of its format. Any error inside becomes an `ImageError`."""
+    with open_file(source) as file:
         try:
-            suffix = os.path.splitext(path)[1].lower()  # noqa: PTH122
+            suffix = os.path.splitext(file_name(source) or "")[1].lower()  # noqa: PTH122
             yield file, format_name(file.peek(_HEAD_BYTES), suffix)
         except TextonsError:
             raise
@@ -100,13 +100,14 @@ def _decode_content(content: bytes, name: str) -> Raster:
     if name == "Png" and image.mode != "P":
         raster = _decode_png(content)
     elif name == "Jpeg" and image.mode != "CMYK" and content.endswith(_JPEG_END):
-        # The same pixels as Pillow's without its two copies, but blind to a file that is cut short.
+        # Pillow's pixels, three times as fast for a colour photo of 9 megapixels. This decoder does
+        # not notice a truncated file, so one that lacks the end marker is left to Pillow.
         raster = Raster(imagecodecs.jpeg8_decode(content))
     elif name == "Ppm" and image.mode != "1" and image.tile[0][0] in ("ppm", "ppm_plain"):
         raster = _decode_netpbm(content, image)
     else:
         raster = _decode_with_pillow(image)
-    return replace(raster, lossy=is_lossy(name, content)).upright(orientation)
+    return replace(raster, lossy=is_lossy(name, content)).upright(Orientation.of(orientation))
 
 
 @cache

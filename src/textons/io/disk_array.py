@@ -13,29 +13,6 @@ from textons._core.errors import ImageError, OutputError
 from textons._core.types import Window
 
 
-def squares(shape: tuple[int, ...], side: int) -> list[Window]:
-    """The windows of at most `side` pixels that cover an image, row by row."""
-    rows, columns = shape[:2]
-    return [
-        (slice(top, min(top + side, rows)), slice(left, min(left + side, columns)))
-        for top in range(0, rows, side)
-        for left in range(0, columns, side)
-    ]
-
-
-def widened(window: Window, margin: int, shape: tuple[int, ...]) -> tuple[Window, Window]:
-    """A window with as much of a margin as the image has, and where the original lies in it."""
-    rows, columns = (
-        slice(max(part.start - margin, 0), min(part.stop + margin, side))
-        for part, side in zip(window, shape, strict=False)
-    )
-    down, across = (
-        slice(part.start - wide.start, part.stop - wide.start)
-        for part, wide in zip(window, (rows, columns), strict=True)
-    )
-    return (rows, columns), (down, across)
-
-
 class DiskArray:
     """A C-ordered array at `offset` in a file, which it closes when it is no longer used.
 

@@ -4,7 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
 from tifffile import DATATYPE, RESUNIT, TiffFile, TiffPage, TiffTag
+
+from textons.io.decoders import opened
+from textons.io.sources import ImageData
+from textons.io.tiff import only_page
 
 _GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 _METRES: dict[int, float] = {RESUNIT.INCH: 0.0254, RESUNIT.CENTIMETER: 0.01}
@@ -23,8 +28,17 @@ class Geometry:
     tags: tuple[tuple[Any, ...], ...] = ()
 
     @classmethod
-    def of(cls, tiff: TiffFile, page: TiffPage) -> "Geometry":
-        """That of the page as displayed."""
+    def of(cls, source: ImageData) -> "Geometry":
+        """Read the geometry of a TIFF as displayed. Any other image has an empty one."""
+        if not isinstance(source, np.ndarray):
+            with opened(source) as (file, name):
+                if name == "Tiff":
+                    with TiffFile(file) as tiff:
+                        return cls._of_page(tiff, only_page(tiff))
+        return cls()
+
+    @classmethod
+    def _of_page(cls, tiff: TiffFile, page: TiffPage) -> "Geometry":
         resolution, unit = _ome_resolution(tiff), int(RESUNIT.CENTIMETER)
         if resolution is None and "XResolution" in page.tags:
             resolution, unit = page.resolution, page.resolutionunit

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from textons._core.errors import ImageError
-from textons.io.decoders import decode
+from textons.io.raster_reader import RasterReader
+from textons.io.windows import WHOLE
 
 _WORD = "masks?|gt|ground[-_ ]?truth|seg|segmentations?|labels?|annotations?|roi"
 _MASK_FOLDER = re.compile(f"(.*[-_ ])?({_WORD})", re.IGNORECASE)
@@ -76,7 +77,7 @@ def _is_mask_of(mask: Path, photo: Path, is_labelled: bool) -> bool:
 
 
 def _looks_like_mask(path: Path, may_be_soft: bool) -> bool:
-    values = np.atleast_3d(decode(path).stored).max(axis=2)
+    values = np.atleast_3d(RasterReader(path).read(WHOLE).stored).max(axis=2)
     # A sparse grid settles nearly every photo.
     if all(len(np.unique(part)) <= _MOST_LABELS for part in (values[::8, ::8], values)):
         return True

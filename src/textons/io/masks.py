@@ -1,7 +1,7 @@
 """Which pixels count, and what takes the place of the others."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,52 +9,29 @@ from numpy.typing import NDArray
 
 from textons._core.types import Bools
 from textons.io.raster import MAX_MAGNITUDE, Raster
+from textons.io.raster_reader import RasterReader
 
 # Writers round a no-data value to six digits, and the limit of a type to as few as two.
 _ROUNDING, _ROUNDING_OF_LIMITS = 5e-6, 0.01
 
 
-class MaskRule(NamedTuple):
-    """How a mask's pixels are read. It is decided from the whole mask, and holds for any window."""
-
-    #: Lossy compression leaves faint ripples around every edge, so such a mask is cut here.
-    cut: float | None
-    #: An alpha plane that hides every pixel is only padding.
-    has_alpha: bool
-
-    @classmethod
-    def of(cls, windows: Iterable[Raster]) -> "MaskRule":
-        """The rule for the mask that these windows make up."""
-        peak, is_blurred, has_alpha = 0.0, False, False
-        for window in windows:
-            if window.alpha is None and window.lossy is False:
-                break
-            has_alpha |= window.alpha is not None and bool(window.alpha.any())
-            is_blurred = is_blurred or window.is_blurred
-            peak = max(peak, float(window.stored.max()))
-        return cls(peak / 2 if is_blurred else None, has_alpha)
-
-    def inside(self, mask: Raster) -> Bools:
-        """The pixels whose stored value is neither zero nor missing."""
-        marked = mask.stored != 0 if self.cut is None else mask.stored > self.cut
-        inside = np.ascontiguousarray(marked.any(axis=2) if marked.ndim == 3 else marked)
-        present = counted_pixels(mask, 0 if self.has_alpha else None)
-        return inside if present is None else inside & present
-
-
-def transparency_cut(windows: Callable[[], Iterable[Raster]]) -> float | None:
+def transparency_cut(image: RasterReader) -> float | None:
     """The alpha up to which the pixels of an image are transparent, or None if none is.
 
     The soft edge and the haze of a cut-out are cut half way. Where most pixels are neither nearly
     clear nor nearly opaque, the plane is no outline, and only 0 is transparent.
     """
+    if image.corner.alpha is None:
+        return None
 
     def planes() -> Iterable[NDArray[Any]]:
-        return (window.alpha for window in windows() if window.alpha is not None)
+        return (tile.alpha for tile in image.scan() if tile.alpha is not None)
 
     ends = [(np.fmin.reduce(plane, None), np.fmax.reduce(plane, None)) for plane in planes()]
-    if not ends or not np.min(ends) < (peak := float(np.max(ends))):
-        return None
+    if not np.min(ends) < (peak := float(np.max(ends))):
+        # Zeros over one flat colour are an empty layer. Over a picture, they are only padding.
+        is_flat = ((tile.samples == image.corner.samples).all() for tile in image.scan())
+        return 0 if peak == 0 and all(is_flat) else None
     lead = sum(
         2 * np.count_nonzero((plane < peak / 8) | (plane > peak * 7 / 8)) - plane.size
         for plane in planes()

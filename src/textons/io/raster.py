@@ -9,23 +9,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
-from textons._core.types import Bools, Float32
+from textons._core.types import Bools, Float32, Window
 from textons.io.compression import has_ripples
 
 MAX_PIXELS = 250_000_000
 # Even its fourth power is finite in float32.
 MAX_MAGNITUDE = 1e9
 
-# EXIF orientation: whether to swap the axes, then the direction of the rows and of the columns.
-_ORIENTATIONS = {
-    2: (False, 1, -1),
-    3: (False, -1, -1),
-    4: (False, -1, 1),
-    5: (True, 1, 1),
-    6: (True, 1, -1),
-    7: (True, -1, -1),
-    8: (True, -1, 1),
-}
+
+class Orientation(NamedTuple):
+    """How to display stored pixels: whether to swap the axes, then each axis's direction."""
+
+    swap: bool = False
+    down: int = 1
+    across: int = 1
+
+    @classmethod
+    def of(cls, code: object) -> "Orientation":
+        """Interpret an EXIF or TIFF orientation. An invalid one turns nothing."""
+        if not isinstance(code, int) or not 1 <= code <= 8:
+            return cls()
+        return cls(code >= 5, -1 if code in (3, 4, 7, 8) else 1, -1 if code in (2, 3, 6, 7) else 1)
+
+    def stored_window(self, window: Window, shape: tuple[int, ...]) -> Window:
+        """Where the pixels of a window are stored, in an image that is displayed with `shape`."""
+        rows = range(shape[0])[:: self.down][window[0]][:: self.down]
+        columns = range(shape[1])[:: self.across][window[1]][:: self.across]
+        first, second = (columns, rows) if self.swap else (rows, columns)
+        return slice(first.start, first.stop), slice(second.start, second.stop)
 
 
 class Storage(NamedTuple):
@@ -76,6 +87,11 @@ class Raster:
         return cls(colour, array[..., -1] if channels in (2, 4) else None)
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """`(rows, columns)`."""
+        return self.samples.shape[:2]
+
+    @property
     def stored(self) -> NDArray[Any]:
         """The values before any palette is applied, which is what masks and labels mean."""
         return self.samples if self.indices is None else self.indices
@@ -92,19 +108,20 @@ class Raster:
         """Whether it is a mask or label image whose edges compression has smeared."""
         return has_ripples(self.samples) if self.lossy is None else self.lossy
 
-    def rearranged(self, move: Callable[[NDArray[Any]], NDArray[Any]]) -> "Raster":
-        """The raster with every plane cut or turned alike."""
+    def read(self, window: Window) -> "Raster":
+        """The part of the raster in a window, without a copy."""
+        return self._rearranged(lambda plane: plane[window])
+
+    def _rearranged(self, move: Callable[[NDArray[Any]], NDArray[Any]]) -> "Raster":
         planes: dict[str, Any] = {
             name: move(plane) for name, plane in vars(self).items() if isinstance(plane, np.ndarray)
         }
         return replace(self, **planes)
 
-    def upright(self, orientation: object) -> "Raster":
-        """The raster as displayed under an EXIF or TIFF orientation."""
-        if not isinstance(orientation, int) or orientation not in _ORIENTATIONS:
-            return self
-        swap, down, across = _ORIENTATIONS[orientation]
-        return self.rearranged(
+    def upright(self, orientation: Orientation) -> "Raster":
+        """The raster as it is displayed."""
+        swap, down, across = orientation
+        return self._rearranged(
             lambda plane: (plane.swapaxes(0, 1) if swap else plane)[::down, ::across]
         )
 
@@ -128,14 +145,6 @@ def check_size(rows: int, columns: int) -> None:
     if rows * columns > MAX_PIXELS:
         raise ImageError(
             f"{columns}x{rows} pixels is over the limit of {MAX_PIXELS:,}; crop or shrink it"
-        )
-
-
-def require_same_size(shape: tuple[int, ...], image: tuple[int, ...]) -> None:
-    """Raise `ImageError` unless a mask or the like is as large as the image that it goes with."""
-    if shape[:2] != image[:2]:
-        raise ImageError(
-            f"its size, {shape[1]}x{shape[0]}, differs from the image's, {image[1]}x{image[0]}"
         )
 
 

@@ -1,6 +1,7 @@
-"""TIFF files to rasters."""
+"""TIFF files of any size to rasters."""
 
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, repeat
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from textons._core.errors import ImageError
+from textons._core.types import Window
 from textons.io.compression import is_lossy
-from textons.io.raster import Raster, check_size
+from textons.io.disk_array import DiskArray
+from textons.io.raster import Orientation, Raster, check_size
 
 # Without any handler, Python prints a library's log to standard error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -25,38 +28,77 @@ _COLOUR_BANDS: dict[int, int] = {
     PHOTOMETRIC.YCBCR: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
+_COMPRESSED_BYTES_AT_ONCE = 2**22
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 # By a part of their names: the format of the segments, and the codecs that may or may not lose.
 _SEGMENT_FORMATS = {"WEBP": "WebP", "2000": "Jpeg2K", "APERIO": "Jpeg2K"}
 _PERHAPS_LOSSY = ("JPEGXL", "JPEGXR", "JPEG_LOSSY", "LERC")
 
 
-def decode_tiff(file: BinaryIO) -> Raster:
-    """The one picture in a TIFF file, as displayed."""
-    with TiffFile(file) as tiff:
-        page = only_page(tiff)
-        check_size(page.imagelength, page.imagewidth)
-        bands = colour_bands(page)
-        require_whole(tiff, page)
-        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
-        orientation = page.tags.valueof("Orientation")
-        samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, -1)
-        mask = mask_page(tiff, page)
-        hidden = None if mask is None else mask.asarray(squeeze=False)[0, 0, ..., 0] == 0
-        raster = replace(interpret(page, samples, bands), hidden=hidden, lossy=lossy(tiff, page))
-        return raster.upright(orientation)
+class TiffReader:
+    """Reads windows of the one picture in a TIFF file, as displayed.
+
+    Without `reopen` the samples are read into memory. With it, which opens the file again, they may
+    be of any size: uncompressed strips are read in place, and the rest from a temporary file.
+    """
+
+    def __init__(self, file: BinaryIO, reopen: Callable[[], BinaryIO] | None) -> None:
+        with TiffFile(file) as tiff:
+            self._page = page = only_page(tiff)
+            if reopen is None:
+                check_size(page.imagelength, page.imagewidth)
+            self._bands = _colour_bands(page)
+            self._planes = _planes(page, reopen)
+            self._lossy = _is_lossy(tiff, page)
+            # GDAL's internal mask is 0 where the picture has no data.
+            masks = (each.aspage() for each in tiff.pages if each.aspage().is_mask)
+            mask = next((each for each in masks if each.shaped[2:4] == page.shaped[2:4]), None)
+            self._mask = None if mask is None else _planes(mask, reopen)[0]
+            self._orientation = Orientation.of(page.tags.valueof("Orientation"))
+            self.shape = page.shaped[2:4][:: -1 if self._orientation.swap else 1]
+            if reopen is not None:
+                # Reading the last pixel finds out now if the file is cut short. Tags such as the
+                # palette are loaded on first use, which needs the open file.
+                self._planes[-1][-1:, -1:]
+                self.read((slice(0, 1), slice(0, 1)))
+
+    def read(self, window: Window) -> Raster:
+        """The samples in a window of the picture as displayed."""
+        stored = self._orientation.stored_window(window, self.shape)
+        parts = [plane[stored] for plane in self._planes]
+        samples = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
+        hidden = None if self._mask is None else self._mask[stored][..., 0] == 0
+        raster = _interpret(self._page, samples, self._bands)
+        return replace(raster, hidden=hidden, lossy=self._lossy).upright(self._orientation)
 
 
-def mask_page(tiff: TiffFile, page: TiffPage) -> TiffPage | None:
-    """The page that is 0 where the picture has no data, which GDAL calls an internal mask."""
-    for other in (each.aspage() for each in tiff.pages):
-        if other.is_mask and other.shaped[2:4] == page.shaped[2:4]:
-            require_whole(tiff, other)
-            return other
-    return None
+def _planes(
+    page: TiffPage, reopen: Callable[[], BinaryIO] | None
+) -> Sequence[NDArray[Any] | DiskArray]:
+    """The page's planes, each `(rows, columns, samples)`."""
+    # Some codecs fill in a truncated file without complaint, and some writers overstate the length
+    # of the last uncompressed strip.
+    sizes = page.databytecounts if page.compression != COMPRESSION.NONE else repeat(0)
+    if max(map(sum, zip(page.dataoffsets, sizes, strict=False))) > page.parent.filehandle.size:
+        raise ImageError("the file is truncated")
+    if reopen is None:
+        return list(page.asarray(squeeze=False, maxworkers=1)[:, 0])
+    count, shape, dtype = page.shaped[0], page.shaped[2:], np.dtype(page.dtype)
+    if page.is_final and page.dtype != bool:
+        dtype = dtype.newbyteorder(page.parent.byteorder)
+        starts = (page.dataoffsets[0] + plane * page.nbytes // count for plane in range(count))
+        return [DiskArray(reopen(), shape, dtype, start) for start in starts]
+    planes = [DiskArray.temporary(shape, dtype) for _ in range(count)]
+    segments = page.segments(maxworkers=1, buffersize=_COMPRESSED_BYTES_AT_ONCE)
+    for samples, (plane, _, top, left, _), size in segments:
+        # A sparse file leaves out the segments that hold no data.
+        part = np.full(size, page.nodata, dtype) if samples is None else samples
+        part = part[0, : page.imagelength - top, : page.imagewidth - left]
+        planes[plane][top : top + part.shape[0], left : left + part.shape[1]] = part
+    return planes
 
 
-def lossy(tiff: TiffFile, page: TiffPage) -> bool | None:
+def _is_lossy(tiff: TiffFile, page: TiffPage) -> bool | None:
     """Whether the page was compressed with loss, or None if its codec does not say."""
     codec = getattr(page.compression, "name", "")
     for part, name in _SEGMENT_FORMATS.items():
@@ -65,14 +107,6 @@ def lossy(tiff: TiffFile, page: TiffPage) -> bool | None:
             tiff.filehandle.seek(page.dataoffsets[largest])
             return is_lossy(name, tiff.filehandle.read(page.databytecounts[largest]))
     return None if codec.startswith(_PERHAPS_LOSSY) else page.compression in _JPEG
-
-
-def require_whole(tiff: TiffFile, page: TiffPage) -> None:
-    """Raise `ImageError` if the file is cut short, which some codecs fill in without complaint."""
-    # Some writers overstate the length of the last uncompressed strip.
-    sizes = page.databytecounts if page.compression != COMPRESSION.NONE else repeat(0)
-    if max(map(sum, zip(page.dataoffsets, sizes, strict=False))) > tiff.filehandle.size:
-        raise ImageError("the file is truncated")
 
 
 def only_page(tiff: TiffFile) -> TiffPage:
@@ -108,7 +142,7 @@ def _no_data(page: TiffPage) -> float | None:
     return None
 
 
-def colour_bands(page: TiffPage) -> int:
+def _colour_bands(page: TiffPage) -> int:
     """How many bands hold colour. One more may follow, for alpha."""
     if page.photometric not in _COLOUR_BANDS:
         name = getattr(page.photometric, "name", page.photometric)
@@ -129,7 +163,7 @@ def _too_many_bands(page: TiffPage) -> ImageError:
     )
 
 
-def interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
+def _interpret(page: TiffPage, samples: NDArray[Any], bands: int) -> Raster:
     """The raster of some of a page's `(rows, columns, samples)`."""
     colour = samples[..., :bands]
     alpha = samples[..., bands] if samples.shape[2] > bands else None

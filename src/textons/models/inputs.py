@@ -1,6 +1,5 @@
 """What the estimators take as `X`."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from textons._core.errors import DataError
 from textons.io.datasets import Dataset
 from textons.io.manifests import column_key
 from textons.io.picture import ImageSource, Masked, check_images
+from textons.io.sources import is_file
 
 
 def image_list(X: Any) -> list[ImageSource]:
@@ -38,6 +38,6 @@ def _column(X: Any, name: str) -> Any:
 
 
 def _is_filled(cell: object) -> bool:
-    return (
-        bool(cell.strip()) if isinstance(cell, str) else isinstance(cell, os.PathLike | np.ndarray)
-    )
+    if isinstance(cell, str):
+        return bool(cell.strip())
+    return is_file(cell) or isinstance(cell, np.ndarray)

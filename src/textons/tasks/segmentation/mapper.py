@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from textons._core.errors import ImageError
 from textons._core.parallel import running, spread, stream
 from textons._core.types import Float32, Int64, Window
-from textons.io.disk_array import widened
-from textons.io.picture import Picture
-from textons.io.windows import Scene
+from textons.io.picture import Picture, PictureReader
+from textons.io.windows import widened
 from textons.tasks.segmentation.labeller import Labeller
 from textons.tasks.segmentation.partition import Partitioner
 from textons.tasks.segmentation.planes import block_maxima
@@ -43,14 +42,16 @@ class _Trial(NamedTuple):
 
 
 class Mapper:
-    """Finds `goal` regions in a scene, or the classes of its seeds. Raises `ImageError`."""
+    """Finds `goal` regions in an image, or the classes of its seeds. Raises `ImageError`."""
 
-    def __init__(self, scene: Scene, goal: int | Seeds, window: int | None, seed: int) -> None:
-        self._scene, self._seed = scene, seed
+    def __init__(
+        self, reader: PictureReader, goal: int | Seeds, window: int | None, seed: int
+    ) -> None:
+        self._reader, self._seed = reader, seed
         self._seeds = None if isinstance(goal, int) else goal
         self._count = goal if isinstance(goal, int) else len(goal.names)
-        windows = choose_windows(scene, self._seeds, seed)
-        pictures = spread(scene.read, windows)
+        windows = choose_windows(reader, self._seeds, seed)
+        pictures = spread(reader.read, windows)
         greys = np.concatenate([picture.grey[::3, ::3].ravel() for picture in pictures])
         black, white = np.percentile(greys, [0.5, 99.5]).tolist()
         self.black_and_white: tuple[float, float] = black, white
@@ -64,8 +65,8 @@ class Mapper:
 
     def label(self, window: Window, keep_seeds: bool) -> tuple[NDArray[np.int16], NDArray[Any]]:
         """Each pixel's class from 1, or 0 if it takes no part, and its 8-bit confidence."""
-        wide, inner = widened(window, self.labeller.halo, self._scene.shape)
-        picture = self._scene.read(wide)
+        wide, inner = widened(window, self.labeller.halo, self._reader.shape)
+        picture = self._reader.read(wide)
         if picture.mask is not None and not picture.mask[inner].any():
             shape = picture.mask[inner].shape
             return np.zeros(shape, np.int16), np.zeros(shape, np.uint8)
@@ -96,7 +97,7 @@ class Mapper:
         first = min(widths, key=lambda width: abs(width - _USUAL_WINDOW))
         if area < self._count * first**2:
             raise ImageError(
-                f"{self._scene.name}: too few pixels take part to find {self._count} textures "
+                f"{self._reader.name}: too few pixels take part to find {self._count} textures "
                 f"with a window of {first}"
             )
         best = self._partition(pieces, first)
@@ -109,7 +110,7 @@ class Mapper:
         blocks, labels = best.blocks, best.labels
         if self._seeds is not None and len(absent := np.setdiff1d(range(self._count), labels)):
             raise ImageError(
-                f"{self._scene.name}: the marks of class {self._seeds.names[absent[0]]} are too "
+                f"{self._reader.name}: the marks of class {self._seeds.names[absent[0]]} are too "
                 "small, or too close to those of another; make them larger"
             )
         return blocks, labels

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.types import Int64, Window
-from textons.io.disk_array import squares
-from textons.io.windows import Scene
+from textons.io.picture import PictureReader
+from textons.io.windows import cut_into_tiles
 from textons.models.classifier import TextureClassifier
 from textons.models.value_range import require_range
 
@@ -33,22 +33,22 @@ class ModelSeeds:
     confident as at any. Only the classes that are found are listed.
     """
 
-    def __init__(self, scene: Scene, model: TextureClassifier, side: int | None) -> None:
+    def __init__(self, reader: PictureReader, model: TextureClassifier, side: int | None) -> None:
         check_is_fitted(model)
-        self._scene, self._model = scene, model
+        self._reader, self._model = reader, model
         smallest = model.extractor_.minimum_side
-        if min(scene.shape) < smallest or (side or smallest) < smallest:
+        if min(reader.shape) < smallest or (side or smallest) < smallest:
             raise ImageError(
-                f"{scene.name}: this model needs an image and a window of at least "
+                f"{reader.name}: this model needs an image and a window of at least "
                 f"{smallest}x{smallest} pixels"
             )
         self._require_range()
-        self.side = min(side or self._chosen_side(smallest), *scene.shape)
-        tops, lefts = (self._starts(length) for length in scene.shape)
+        self.side = min(side or self._chosen_side(smallest), *reader.shape)
+        tops, lefts = (self._starts(length) for length in reader.shape)
         grid = self._classes(tops, lefts)
         if not grid.any():
             raise ImageError(
-                f"{scene.name}: no window of {self.side} pixels lies mostly inside the mask; "
+                f"{reader.name}: no window of {self.side} pixels lies mostly inside the mask; "
                 "give a smaller window"
             )
         grid = _agreed(grid)
@@ -56,15 +56,15 @@ class ModelSeeds:
         self.names = [str(model.classes_[value - 1]) for value in self.values]
         # The last row and column stand for the pixels that are near no centre.
         self._grid = np.pad(np.searchsorted([0, *self.values], grid), (0, 1)).astype(np.int16)
-        self._owners = [self._nearest(tops, scene.shape[0]), self._nearest(lefts, scene.shape[1])]
+        self._owners = [self._nearest(tops, reader.shape[0]), self._nearest(lefts, reader.shape[1])]
 
     def read(self, window: Window) -> NDArray[np.int16]:
         return self._grid[self._owners[0][window[0]]][:, self._owners[1][window[1]]]
 
     def _require_range(self) -> None:
         """Judge the image's range by its brightest part, since any one window may be dark."""
-        windows = squares(self._scene.shape, _SURVEY_SIDE)
-        parts = map(self._scene.read, windows[:: len(windows) // _TRIALS**2 + 1])
+        windows = cut_into_tiles(self._reader.shape, _SURVEY_SIDE)
+        parts = map(self._reader.read, windows[:: len(windows) // _TRIALS**2 + 1])
         brightest = max(parts, key=lambda part: float(part.pixels.max()))
         require_range(self._model.value_range_, self._model.extractor_, brightest)
 
@@ -103,7 +103,7 @@ class ModelSeeds:
         return owners
 
     def _chosen_side(self, smallest: int) -> int:
-        shape = self._scene.shape
+        shape = self._reader.shape
         sides = [side for side in _SIDES if smallest <= side <= min(shape) / 3]
         if not sides:
             return max(smallest, min(_SIDES[0], min(shape) // 2))
@@ -123,7 +123,7 @@ class ModelSeeds:
 
         def classify(corner: tuple[int, int]) -> tuple[int, float]:
             top, left = corner
-            picture = self._scene.read((slice(top, top + side), slice(left, left + side)))
+            picture = self._reader.read((slice(top, top + side), slice(left, left + side)))
             if picture.mask is not None:
                 centre = picture.mask[side // 2, side // 2]
                 if not centre or picture.mask.mean() < 0.5:

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from textons._core.errors import ParameterError
 from textons._core.types import Float32, PathLike, Window
-from textons.io.disk_array import DiskArray, widened
+from textons.io.disk_array import DiskArray
+from textons.io.geometry import Geometry
 from textons.io.image_marks import TEXTURE_MAP
 from textons.io.map_files import Painter, check_map_name, write_map
 from textons.io.outputs import atomic_write
-from textons.io.windows import Scene
+from textons.io.picture import PictureReader
+from textons.io.windows import widened
 
 Store: TypeAlias = NDArray[Any] | DiskArray
 
@@ -45,7 +47,8 @@ class Segmentation:
     window: int
     _labels: Store = field(repr=False)
     _confidence: Store = field(repr=False)
-    _scene: Scene = field(repr=False)
+    _reader: PictureReader = field(repr=False)
+    _geometry: Geometry = field(repr=False)
     _black_and_white: tuple[float, float] = field(repr=False)
 
     @property
@@ -78,7 +81,7 @@ class Segmentation:
             for target, paint in painters:
                 if target is not None:
                     temporary = files.enter_context(atomic_write(target, TEXTURE_MAP))
-                    write_map(temporary, paint, self._scene.shape, self._scene.geometry)
+                    write_map(temporary, paint, self._reader.shape, self._geometry)
 
     @cached_property
     def _palette(self) -> NDArray[np.uint8]:
@@ -90,10 +93,10 @@ class Segmentation:
 
     def _overlay(self, window: Window) -> NDArray[np.uint8]:
         """The image in grey, tinted by label, with the boundaries in full colour."""
-        wide, inner = widened(window, 1, self._scene.shape)
+        wide, inner = widened(window, 1, self._reader.shape)
         labels = self._labels[wide]
         black, white = self._black_and_white
-        grey = np.clip((self._scene.read(wide).grey - black) / (white - black or 1), 0, 1)
+        grey = np.clip((self._reader.read(wide).grey - black) / (white - black or 1), 0, 1)
         shade = (grey * (labels > 0) * np.float32(255 * (1 - _TINT))).astype(np.uint8)
         picture = (self._palette * _TINT).astype(np.uint8).take(labels, axis=0) + shade[..., None]
         edges = np.zeros(labels.shape, bool)

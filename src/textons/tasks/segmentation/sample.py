@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Int64, Window
-from textons.io.disk_array import squares
-from textons.io.windows import Scene
+from textons.io.picture import PictureReader
+from textons.io.windows import cut_into_tiles
 from textons.tasks.segmentation.planes import Pool, block_maxima
 from textons.tasks.segmentation.seeds import Seeds
 from textons.tasks.segmentation.texton_maps import N_TEXTONS
@@ -29,34 +29,34 @@ class Piece(NamedTuple):
     seeds: NDArray[np.int16]
 
 
-def choose_windows(scene: Scene, seeds: Seeds | None, seed: int) -> list[Window]:
+def choose_windows(reader: PictureReader, seeds: Seeds | None, seed: int) -> list[Window]:
     """The whole image if it is small, or else squares spread over it. Raises `ImageError`.
 
     Without seeds, flat squares have a fixed share, so that neither a blank slide nor the tissue
     on it is left out.
     """
-    windows = squares(scene.shape, _SQUARE_PIXELS)
+    windows = cut_into_tiles(reader.shape, _SQUARE_PIXELS)
     count = 0 if seeds is None else len(seeds.names)
 
     def survey(window: Window) -> tuple[int, bytes | None, Int64]:
         """How many pixels count, the value of a flat square, and each class's seeds."""
-        samples = scene.counted_samples(window)
+        samples = reader.counted_samples(window)
         seeded = np.zeros(count, np.int64)
         if seeds is not None and (marks := seeds.read(window)).any():
-            seeded = _seed_counts(marks * scene.inside(window), count)
+            seeded = _seed_counts(marks * reader.mask(window), count)
         is_flat = len(samples) and (samples == samples[0]).all()
         return len(samples), samples[0].tobytes() if is_flat else None, seeded
 
     areas, tones, seeded = zip(*spread(survey, windows, "Surveying"), strict=True)
     found = {tone for area, tone in zip(areas, tones, strict=True) if area}
     if not found:
-        raise ImageError(f"{scene.name}: every pixel is masked or holds no data")
+        reader.refuse_as_empty()
     if len(found) == 1 and None not in found:
-        raise ImageError(f"{scene.name}: it is flat, so there are no textures to tell apart")
+        raise ImageError(f"{reader.name}: it is flat, so there are no textures to tell apart")
     if seeds is not None and (missing := np.flatnonzero(np.sum(seeded, axis=0) == 0)).size:
-        raise ImageError(f"{scene.name}: every mark of class {seeds.names[missing[0]]} is masked")
-    if scene.shape[0] * scene.shape[1] <= _MOST_SQUARES * _SQUARE_PIXELS**2:
-        return [(slice(0, scene.shape[0]), slice(0, scene.shape[1]))]
+        raise ImageError(f"{reader.name}: every mark of class {seeds.names[missing[0]]} is masked")
+    if reader.shape[0] * reader.shape[1] <= _MOST_SQUARES * _SQUARE_PIXELS**2:
+        return [(slice(0, reader.shape[0]), slice(0, reader.shape[1]))]
     if seeds is None:
         flat = np.array([tone is not None for tone in tones])
         chosen = _drawn([~flat * areas, flat * areas], seed, [_MOST_SQUARES - 2, 2])
@@ -73,7 +73,7 @@ def thinned(pieces: Sequence[Piece], side: int, seed: int) -> Sequence[Piece]:
     parts = [
         Piece(piece.maps[:, *window], piece.inside[window], piece.seeds[window])
         for piece in pieces
-        for window in squares(piece.inside.shape, width)
+        for window in cut_into_tiles(piece.inside.shape, width)
     ]
     if count := max(int(piece.seeds.max()) for piece in pieces):
         strata = np.transpose([_seed_counts(part.seeds, count) for part in parts])

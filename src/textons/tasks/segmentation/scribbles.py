@@ -1,7 +1,6 @@
 """Seeds from strokes made in a paint program."""
 
 from collections import Counter
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,12 +8,13 @@ from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.types import Int32, PathLike, Window
-from textons.io.disk_array import squares, widened
-from textons.io.masks import counted_pixels
+from textons._core.types import Int32, Window
+from textons.io.label_images import LabelImage
 from textons.io.messages import naming_image
+from textons.io.picture import role_name
 from textons.io.raster import Raster
-from textons.io.windows import SCAN_SIDE, WindowedRaster
+from textons.io.sources import ImageData
+from textons.io.windows import widened
 
 MOST_CLASSES = 32
 _CLEAR = -1
@@ -33,17 +33,14 @@ class Scribbles:
     (red, green, blue).
     """
 
-    def __init__(self, source: PathLike | NDArray[Any], shape: tuple[int, ...]) -> None:
-        self._raster = WindowedRaster(source, "scribbles", shape)
-        self._windows = squares(shape, SCAN_SIDE)
-        corner = self._raster.corner()
+    def __init__(self, source: ImageData, shape: tuple[int, ...]) -> None:
         self._by_index = False
-        with naming_image(self._raster.name):
-            if corner.lossy is not False and any(part.is_blurred for part in self._raster.scan()):
-                raise ImageError("lossy compression has blurred the strokes; save them as PNG")
+        with naming_image(role_name("scribbles", source)):
+            self._image = LabelImage(source, shape, in_tiles=True)
+            corner = self._image.corner
             self._by_index = corner.indices is not None and self._has_background_at_zero()
             is_rgb = corner.samples.ndim == 3 and not self._by_index
-            counts = sum(spread(self._count, self._windows), Counter[int]())
+            counts = sum(spread(self._count, self._image.tiles), Counter[int]())
             for code in _background(counts, is_rgb, _white(corner)):
                 del counts[code]
             self._classes = codes = self._solid(counts) if counts else []
@@ -72,22 +69,17 @@ class Scribbles:
     def _has_background_at_zero(self) -> bool:
         """Whether a palette's indices are labels. A paint program may give 0 to a stroke."""
         counts, at_zero = Counter[int](), Counter[int]()
-        for window in self._windows:
+        for window in self._image.tiles:
             codes = self._codes(window)
             counts += _tally(codes)
-            at_zero += _tally(codes[self._raster.read(window).stored == 0])
+            at_zero += _tally(codes[self._image.read(window).stored == 0])
         background = _background(counts, True, _WHITE)
         is_photograph = len(background) > 2
         return not is_photograph and at_zero.keys() <= set(background)
 
     def _codes(self, window: Window) -> Int32:
         """Each pixel's value or packed colour, or `_CLEAR`."""
-        raster = self._raster.read(window)
-        samples = raster.stored if self._by_index else raster.samples
-        if (present := counted_pixels(raster, 0)) is not None:
-            samples = np.where(present if samples.ndim == 2 else present[..., None], samples, 0)
-        if samples.dtype.kind == "f" and not np.array_equal(samples, np.rint(samples)):
-            raise ImageError("its values must be whole numbers")
+        samples, present = self._image.values(window, by_colour=not self._by_index)
         if samples.min() < 0 or samples.max() > _LARGEST_VALUE:
             raise ImageError(f"its values must be from 0, for unmarked, to {_LARGEST_VALUE}")
         codes = samples.astype(np.int32)
@@ -111,7 +103,7 @@ class Scribbles:
         beside, close = np.ones((3, 3), np.uint8), np.ones((2 * _SOFTNESS + 1,) * 2, np.uint8)
 
         def count_soft(window: Window) -> Counter[int]:
-            wide, inner = widened(window, _SOFTNESS, self._raster.shape)
+            wide, inner = widened(window, _SOFTNESS, self._image.shape)
             found = self._codes(wide)
             marked = np.isin(found, codes)
             size = np.zeros(found.shape, np.float32)
@@ -121,7 +113,7 @@ class Scribbles:
             soft = marked & (highest != lowest) & (cv2.dilate(size, close) > size)
             return _tally(found[inner][soft[inner]])
 
-        soft = sum(spread(count_soft, self._windows), Counter[int]())
+        soft = sum(spread(count_soft, self._image.tiles), Counter[int]())
         return [code for code in codes.tolist() if soft[code] <= counts[code] / 2]
 
 

@@ -2,19 +2,19 @@
 
 import os
 import warnings
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
 from textons._core.errors import ParameterError
 from textons._core.parallel import running, stream
 from textons._core.stage import conform
 from textons._core.types import Count, Int64, PathLike, Seed, Window
 from textons.io.disk_array import DiskArray
-from textons.io.picture import ImageSource
-from textons.io.windows import Scene
+from textons.io.geometry import Geometry
+from textons.io.picture import ImageSource, PictureReader
+from textons.io.sources import ImageData
 from textons.models.classifier import TextureClassifier, load_model
 from textons.tasks.segmentation.mapper import WINDOWS, Mapper
 from textons.tasks.segmentation.model_seeds import ModelSeeds
@@ -30,7 +30,7 @@ def segment(
     image: ImageSource,
     *,
     regions: int | None = None,
-    scribbles: PathLike | NDArray[Any] | None = None,
+    scribbles: ImageData | None = None,
     model: TextureClassifier | PathLike | None = None,
     no_data: float | None = None,
     window: int | None = None,
@@ -75,30 +75,33 @@ def segment(
     classifier = None if model is None else _classifier(model)
 
     with running(n_jobs, progress):
-        scene = Scene(image, no_data)
+        reader = PictureReader(image, no_data, in_tiles=True)
+        geometry = Geometry.of(reader.source)
         if classifier is not None:
-            found = ModelSeeds(scene, classifier, window)
-            mapper = Mapper(scene, found, None, seed)
+            found = ModelSeeds(reader, classifier, window)
+            mapper = Mapper(reader, found, None, seed)
             names = dict(enumerate(map(str, classifier.classes_), 1))
             values, window = found.values, found.side
         elif scribbles is not None:
-            strokes = Scribbles(scribbles, scene.shape)
-            mapper = Mapper(scene, strokes, pooling, seed)
+            strokes = Scribbles(scribbles, reader.shape)
+            mapper = Mapper(reader, strokes, pooling, seed)
             names = dict(zip(strokes.values, strokes.names, strict=True))
             values, window = strokes.values, mapper.window
         else:
             assert regions is not None
-            mapper = Mapper(scene, regions, pooling, seed)
+            mapper = Mapper(reader, regions, pooling, seed)
             values, window = list(range(1, regions + 1)), mapper.window
             names = {value: f"region {value}" for value in values}
         labels, confidence, counts = _label_tiles(
-            scene, mapper, values, memory, scribbles is not None
+            reader, mapper, values, memory, scribbles is not None
         )
 
     if regions is not None and (present := np.count_nonzero(counts)) < regions:
         warnings.warn(f"only {present} of the {regions} regions were found", stacklevel=2)
     areas = dict.fromkeys(names, 0) | dict(zip(values, counts.tolist(), strict=True))
-    return Segmentation(names, areas, window, labels, confidence, scene, mapper.black_and_white)
+    return Segmentation(
+        names, areas, window, labels, confidence, reader, geometry, mapper.black_and_white
+    )
 
 
 def _classifier(model: object) -> TextureClassifier:
@@ -110,13 +113,13 @@ def _classifier(model: object) -> TextureClassifier:
 
 
 def _label_tiles(
-    scene: Scene, mapper: Mapper, values: list[int], memory: int, keep_seeds: bool
+    reader: PictureReader, mapper: Mapper, values: list[int], memory: int, keep_seeds: bool
 ) -> tuple[Store, Store, Int64]:
     """The label image, the confidence, and each class's area."""
     lookup = np.array([0, *values], np.min_scalar_type(max(values)))
-    is_small = np.prod(scene.shape) * (lookup.itemsize + 1) <= memory * 1e6 / 20
+    is_small = np.prod(reader.shape) * (lookup.itemsize + 1) <= memory * 1e6 / 20
     labels, confidence = (
-        np.zeros(scene.shape, dtype) if is_small else DiskArray.temporary(scene.shape, dtype)
+        np.zeros(reader.shape, dtype) if is_small else DiskArray.temporary(reader.shape, dtype)
         for dtype in (lookup.dtype, np.uint8)
     )
 
@@ -125,6 +128,6 @@ def _label_tiles(
         labels[tile] = lookup[classes]
         return np.bincount(classes.ravel(), minlength=len(lookup))[1:]
 
-    tiles, threads = plan_tiles(scene.shape, mapper.labeller, memory)
+    tiles, threads = plan_tiles(reader.shape, mapper.labeller, memory)
     with running(threads):
         return labels, confidence, np.sum(list(stream(label, tiles, "Labelling")), axis=0)

@@ -2,7 +2,7 @@
 
 from textons._core.parallel import thread_count
 from textons._core.types import Window
-from textons.io.disk_array import squares
+from textons.io.windows import cut_into_tiles
 from textons.tasks.segmentation.labeller import Labeller
 
 # The peak while one colour tile is labelled, for each of its pixels.
@@ -19,10 +19,10 @@ def plan_tiles(shape: tuple[int, ...], labeller: Labeller, memory: int) -> tuple
     halo, step = labeller.halo, labeller.alignment
     pixels = memory * 1e6 / (_BYTES + _BYTES_PER_CLASS * labeller.count)
     if shape[0] * shape[1] <= min(pixels, (4 * halo) ** 2):
-        return squares(shape, max(shape)), 1
+        return cut_into_tiles(shape, max(shape)), 1
     # With tiles under four halos wide, another thread would mostly repeat its neighbours' work.
     threads = min(max(int(pixels / (4 * halo) ** 2), 1), thread_count())
     side = max(min(int((pixels / threads) ** 0.5) - 2 * halo, _LARGEST_SIDE), halo) // step * step
     # Equal tiles, and enough of them for every thread.
     across = max(-(-max(shape) // side), min(round(threads**0.5 + 0.4), max(shape) // (2 * halo)))
-    return squares(shape, -(-max(shape) // (across * step)) * step), threads
+    return cut_into_tiles(shape, -(-max(shape) // (across * step)) * step), threads
