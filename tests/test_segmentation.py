@@ -156,8 +156,8 @@ def test_a_model_skips_the_windows_whose_mask_is_too_ragged_for_it():
 def test_a_large_image_is_classified_closely_only_where_windows_disagree(monkeypatch):
     model = TextureClassifier("lbp").fit([mosaic(np.full((64, 64), n)) for n in (1, 3)], [1, 2])
     truth = 1 + (np.mgrid[:400, :430][1] > 200)
-    reader, calls, predict = tiled(mosaic(2 * truth - 1)), [], model.class_scores
-    monkeypatch.setattr(model, "class_scores", lambda images: calls.append(1) or predict(images))
+    reader, calls, describe = tiled(mosaic(2 * truth - 1)), [], model.features
+    monkeypatch.setattr(model, "features", lambda image: calls.append(1) or describe(image))
     every = model_seeds.ModelSeeds(reader, model, 64).read(np.s_[:, :])
     count = len(calls)
     monkeypatch.setattr(model_seeds, "_MANY_WINDOWS", 10)
@@ -184,7 +184,7 @@ def test_a_trained_model_names_the_regions(training, method):
 
 
 def test_tiles_leave_no_seams_and_save_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(sample, "_MOST_SQUARES", 5)
+    monkeypatch.setattr(sample, "_MOST_TILES", 5)
     truth = np.tile(TRUTH, (5, 5))[:1101, :1203]
     image = mosaic(truth)
     image[:450, :470] = 0
@@ -203,7 +203,7 @@ def test_tiles_leave_no_seams_and_save_memory(tmp_path, monkeypatch):
 
 
 def test_a_rare_scribbled_class_is_in_the_sample_of_a_large_image(monkeypatch):
-    monkeypatch.setattr(sample, "_MOST_SQUARES", 2)
+    monkeypatch.setattr(sample, "_MOST_TILES", 2)
     truth = np.ones((300, 1100), int)
     truth[60:180, 820:960] = 2
     marks = np.zeros_like(truth)
@@ -311,7 +311,7 @@ def test_planes_match_their_plain_versions(seed):
     inside, sigma, side = rng.random(values.shape[1:]) >= seed / 4, rng.uniform(0.3, 2), 2**seed
     pooled = reference.pooled(values[0], inside, sigma)
     np.testing.assert_allclose(planes.Pool(inside, sigma)(values)[0], pooled, atol=1e-5)
-    maxima = reference.by_block(np.max, side, values[0])
-    np.testing.assert_array_equal(planes.block_maxima(values[0], side), maxima)
-    means = reference.by_block(lambda v, m: v[m].sum() / max(m.sum(), 1), side, values[0], inside)
-    np.testing.assert_allclose(planes.block_means(values, inside, side)[0], means, atol=1e-5)
+    maxima = reference.by_square(np.max, side, values[0])
+    np.testing.assert_array_equal(planes.square_maxima(values[0], side), maxima)
+    means = reference.by_square(lambda v, m: v[m].sum() / max(m.sum(), 1), side, values[0], inside)
+    np.testing.assert_allclose(planes.square_means(values, inside, side)[0], means, atol=1e-5)

@@ -15,7 +15,7 @@ def pooled(plane, inside, sigma):
     return means
 
 
-def by_block(function, side, *planes):
+def by_square(function, side, *planes):
     rows, columns = (range(0, length, side) for length in planes[0].shape)
     return np.array(
         [

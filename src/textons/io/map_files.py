@@ -10,8 +10,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from textons._core.errors import ParameterError
-from textons._core.types import PathLike, Window
+from textons._core.types import Window
 from textons.io.geometry import Geometry
 from textons.io.image_marks import TEXTURE_MAP_MARK, marked_png, png_chunk
 
@@ -20,12 +19,6 @@ Painter: TypeAlias = Callable[[Window], NDArray[Any]]
 
 _BAND_PIXELS = 2**22
 _STRIP_BYTES = 2**18
-
-
-def check_map_name(path: PathLike) -> None:
-    """Raise `ParameterError` unless the suffix is that of a format that keeps values exactly."""
-    if Path(path).suffix.lower() not in (".png", ".tif", ".tiff"):
-        raise ParameterError(f"cannot write {path}: the name must end in .png or .tif")
 
 
 def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geometry) -> None:

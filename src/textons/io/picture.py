@@ -187,17 +187,21 @@ class PictureReader:
         samples = raster.samples
         return samples.reshape(-1, *samples.shape[2:]) if inside is None else samples[inside]
 
+    def refuse(self, cause: str) -> NoReturn:
+        """Raise an `ImageError` that names the image."""
+        with naming_image(self.name):
+            raise ImageError(cause)
+
     def refuse_as_empty(self) -> NoReturn:
         """Raise the `ImageError` that says why no pixel counts."""
-        with naming_image(self.name):
-            if self._mask is None:
-                raise ImageError(f"every pixel is {MISSING}")
-            if any(self._mask.mask(tile).any() for tile in self._mask.tiles):
-                raise ImageError(f"every pixel inside the mask is {MISSING}")
-            raise ImageError(
-                f"{self._mask_name}: it is empty: every stored value is 0, transparent or the "
-                "no-data value; mark the pixels to use in white"
-            )
+        if self._mask is None:
+            self.refuse(f"every pixel is {MISSING}")
+        if any(self._mask.mask(tile).any() for tile in self._mask.tiles):
+            self.refuse(f"every pixel inside the mask is {MISSING}")
+        self.refuse(
+            f"{self._mask_name}: it is empty: every stored value is 0, transparent or the no-data "
+            "value; mark the pixels to use in white"
+        )
 
     def _read(self, window: Window) -> tuple[Raster, Bools | None]:
         with naming_image(self.name):

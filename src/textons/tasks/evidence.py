@@ -1,5 +1,6 @@
 """Where in an image a model finds the evidence for a class."""
 
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from textons._core.errors import DataError, ImageError
-from textons._core.parallel import running, spread
-from textons._core.types import Float32, PathLike
+from textons._core.parallel import running
+from textons._core.types import Float32, PathLike, Window
 from textons.io.display import Bytes, as_rgb_bytes, encoded, shrunk
 from textons.io.image_marks import HEAT_MAP, HEAT_MAP_MARK, marked_png
 from textons.io.outputs import atomic_write, check_replaceable
 from textons.io.picture import ImageSource, Picture, open_picture
 from textons.models.classifier import TextureClassifier
+from textons.models.sliding_window import score_windows, spans
 
 _SMALLEST_WINDOW = 40
 _MOST_WINDOWS_ALONG = 15
@@ -24,10 +26,32 @@ _STRONGEST_TINT = 0.5
 
 
 def evidence_map(model: TextureClassifier, image: ImageSource, label: Any = None) -> Float32:
-    """For each pixel, how far `label` scores above every other class around it; NaN where masked.
+    """Map how strongly each part of an image speaks for a class.
 
     Overlapping windows, a quarter of the shorter side wide, are classified on their own and
-    blended. The label is by default the one that the whole image gets.
+    blended.
+
+    Parameters
+    ----------
+    model : TextureClassifier
+        A fitted model.
+    image : path, array, bytes, binary file object or Masked
+        The image.
+    label : optional
+        One of `model.classes_`; by default the one that the whole image gets.
+
+    Returns
+    -------
+    float32 array of shape (rows, columns)
+        How far `label` scores above the best other class around each pixel. NaN where masked.
+
+    Examples
+    --------
+    >>> stripes, noise = np.indices((48, 48))[1] % 4 / 3, np.random.default_rng(0).random((48, 48))
+    >>> model = TextureClassifier("lbp").fit([stripes, noise], ["stripes", "noise"])
+    >>> evidence = evidence_map(model, np.hstack([stripes, noise]), "stripes")
+    >>> evidence.shape, bool(evidence[24, 0] > 0 > evidence[24, -1])
+    ((48, 96), True)
     """
     check_is_fitted(model)
     picture = open_picture(image)
@@ -38,26 +62,21 @@ def evidence_map(model: TextureClassifier, image: ImageSource, label: Any = None
     code, shape = labels.index(label), picture.pixels.shape[:2]
     side = max(min(shape) // 4, _SMALLEST_WINDOW, model.extractor_.minimum_side)
 
-    def lead(part: Picture) -> float:
-        scores = model.classifier_.class_scores(model.features(part))[0]
-        return float(scores[code] - np.delete(scores, code).max())
-
-    def window_lead(window: tuple[slice, ...]) -> float:
+    def crop(window: Window) -> Picture | None:
         mask = None if picture.mask is None else np.ascontiguousarray(picture.mask[window])
-        if mask is not None and not mask.any():
-            return np.nan
-        try:
-            return lead(Picture(np.ascontiguousarray(picture.pixels[window]), mask))
-        except ImageError:
-            # Too little of the mask lies in this window.
-            return np.nan
+        pixels = np.ascontiguousarray(picture.pixels[window])
+        return Picture(pixels, mask) if mask is None or mask.any() else None
 
     down, across = (_spans(length, side) for length in shape)
+    scores = np.full((len(down) * len(across), len(labels)), np.nan)
     with running(model.n_jobs):
-        leads = np.reshape(spread(window_lead, list(product(down, across))), (len(down), -1))
-        known = np.isfinite(leads)
-        if not known.any():
-            leads, known = np.full_like(leads, lead(picture)), ~known
+        # Where the method can describe no window, the whole image stands for each.
+        with suppress(ImageError):
+            scores = score_windows(model, crop, list(product(down, across)))
+        if np.isnan(scores).all():
+            scores[:] = model.classifier_.class_scores(model.features(picture))
+    leads = (scores[:, code] - np.delete(scores, code, axis=1).max(axis=1)).reshape(len(down), -1)
+    known = np.isfinite(leads)
     rows, columns = _blend(down, shape[0]), _blend(across, shape[1])
     totals, weights = (
         rows.T @ part.astype(np.float32) @ columns for part in (np.where(known, leads, 0), known)
@@ -71,7 +90,25 @@ def evidence_map(model: TextureClassifier, image: ImageSource, label: Any = None
 def write_heat_map(
     path: PathLike, model: TextureClassifier, image: ImageSource, label: Any = None
 ) -> None:
-    """Draw an image's `evidence_map` over it, as a PNG file: orange for `label`, blue against."""
+    """Draw an image's `evidence_map` over it: orange for the class, and blue against it.
+
+    Parameters
+    ----------
+    path : path
+        The PNG file to write. It is at most 2,048 pixels each way, and replaces only a heat map.
+    model, image, label
+        As for `evidence_map`.
+
+    Examples
+    --------
+    >>> import tempfile, textons
+    >>> stripes, noise = np.indices((48, 48))[1] % 4 / 3, np.random.default_rng(0).random((48, 48))
+    >>> model = TextureClassifier("lbp").fit([stripes, noise], ["stripes", "noise"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_heat_map(f"{folder}/map.png", model, np.hstack([stripes, noise]))
+    ...     textons.read_image(f"{folder}/map.png").shape
+    (48, 96, 3)
+    """
     check_replaceable(path, HEAT_MAP)
     picture = open_picture(image)
     drawing = _tinted(picture, evidence_map(model, picture, label))
@@ -90,14 +127,13 @@ def _tinted(picture: Picture, evidence: Float32) -> Bytes:
 
 
 def _spans(length: int, side: int) -> list[slice]:
-    """Runs that cover a length and overlap by about half."""
+    """Overlapping slices of about `side` pixels, or wider ones where those would be too many."""
     side = min(max(side, 2 * length // (_MOST_WINDOWS_ALONG + 1)), length)
-    starts = np.linspace(0, length - side, int(np.ceil(2 * (length - side) / side - 0.1)) + 1)
-    return [slice(round(start), round(start) + side) for start in starts]
+    return spans(length, side, slack=0.1)
 
 
-def _blend(spans: list[slice], length: int) -> Float32:
-    """`(spans, length)` weights, falling smoothly from each span's centre."""
-    centres = np.array([[(span.start + span.stop - 1) / 2] for span in spans])
-    deviation = (spans[0].stop - spans[0].start) / 4
+def _blend(slices: list[slice], length: int) -> Float32:
+    """`(slices, length)` weights, which fall smoothly from each slice's centre."""
+    centres = np.array([[(span.start + span.stop - 1) / 2] for span in slices])
+    deviation = (slices[0].stop - slices[0].start) / 4
     return np.asarray(np.exp(-(((np.arange(length) - centres) / deviation) ** 2) / 2), np.float32)

@@ -1,6 +1,6 @@
 """Maps of the textures in one image of any size.
 
-`Mapper` learns from a bounded sample: textons (`texton_maps`), a partition of the sample's blocks
+`Mapper` learns from a bounded sample: textons (`texton_maps`), a partition of the sample's squares
 (`partition`), then a score for each texton (`labeller`). Tiles are labelled independently.
 """
 

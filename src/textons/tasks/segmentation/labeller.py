@@ -1,7 +1,7 @@
 """Labelling any window of the image, once the sample has been divided into classes.
 
-A linear classifier of window histograms is a score for each texton, so a cell is scored by
-look-ups and a window by blurring them. Smoothing is a fixed number of mean-field steps of a Potts
+A linear classifier of pooled histograms is a score for each texton, so a cell is scored by
+look-ups and a pool by blurring them. Smoothing is a fixed number of mean-field steps of a Potts
 model: a pixel's label depends on nothing beyond `Labeller.halo`, and tiles leave no seams.
 """
 
@@ -16,32 +16,32 @@ from textons.tasks.segmentation import texton_maps
 from textons.tasks.segmentation.partition import squared_gaps
 from textons.tasks.segmentation.planes import (
     Pool,
-    block_maxima,
-    block_means,
     enlarged,
     one_hot,
     reach,
     softmax,
+    square_maxima,
+    square_means,
 )
-from textons.tasks.segmentation.sample import Blocks, Piece
+from textons.tasks.segmentation.sample import Piece, Squares
 from textons.tasks.segmentation.texton_maps import CELL, N_TEXTONS, Layer
 
-_MOST_BLOCKS_PER_CLASS = 1500
-# The log-odds, against its nearest rival, of a class's typical window.
+_MOST_SQUARES_PER_CLASS = 1500
+# The log-odds, against its nearest rival, of a class's typical pool.
 _GAIN = 4.0
-# Blocks settle which classes are where. Widths are in blocks.
-_WINDOW_SIGMA, _COARSE_SIGMA, _COARSE_WEIGHT, _COARSE_STEPS = 1.0, 2.0, 6.0, 3
-# Cells then place the boundaries. Widths are in blocks too.
+# Squares settle which classes are where. Widths are in squares.
+_POOL_SIGMA, _COARSE_SIGMA, _COARSE_WEIGHT, _COARSE_STEPS = 1.0, 2.0, 6.0, 3
+# Cells then place the boundaries. Widths are in squares too.
 _EVIDENCE_SIGMA, _FINE_SIGMA, _FINE_WEIGHT, _FINE_STEPS = 0.3, 0.75, 10.0, 4
 
 
 class ScoreTable:
-    """Fisher's linear discriminant on the window histograms of some layers."""
+    """Fisher's linear discriminant on the pooled histograms of some layers."""
 
-    def __init__(self, windows: dict[int, Float32], labels: Int64, count: int) -> None:
-        """`windows` holds `(textons, examples)` histograms, keyed by layer."""
-        self._layers = layers = list(windows)
-        points = np.concatenate(list(windows.values()))
+    def __init__(self, pooled: dict[int, Float32], labels: Int64, count: int) -> None:
+        """`pooled` holds `(textons, examples)` histograms, keyed by layer."""
+        self._layers = layers = list(pooled)
+        points = np.concatenate(list(pooled.values()))
         members = one_hot(labels, count)
         means = points @ members.T / members.sum(axis=1)
         points -= means[:, labels]
@@ -67,17 +67,17 @@ class ScoreTable:
 
 
 class Labeller:
-    """Learns from the interiors of the classes that `labels` gives the blocks, from 0."""
+    """Learns from the interiors of the classes that `labels` gives the squares, from 0."""
 
-    def __init__(self, blocks: Blocks, labels: Int64, layers: Sequence[Layer], seed: int) -> None:
-        self.count, self._side = int(labels.max()) + 1, blocks.side
-        chosen = _interiors(blocks, labels, np.random.default_rng(seed))
-        windows = {
-            index: blocks.pooled(histograms, _WINDOW_SIGMA)[:, chosen]
-            for index, histograms in zip(blocks.layers, blocks.histograms, strict=True)
+    def __init__(self, squares: Squares, labels: Int64, layers: Sequence[Layer], seed: int) -> None:
+        self.count, self._side = int(labels.max()) + 1, squares.side
+        chosen = _interiors(squares, labels, np.random.default_rng(seed))
+        pooled = {
+            index: squares.pooled(histograms, _POOL_SIGMA)[:, chosen]
+            for index, histograms in zip(squares.layers, squares.histograms, strict=True)
         }
-        sharp = {index: found for index, found in windows.items() if layers[index].level == 0}
-        self._wide = ScoreTable(windows, labels[chosen], self.count)
+        sharp = {index: found for index, found in pooled.items() if layers[index].level == 0}
+        self._wide = ScoreTable(pooled, labels[chosen], self.count)
         self._sharp = ScoreTable(sharp, labels[chosen], self.count)
 
     @property
@@ -88,8 +88,8 @@ class Labeller:
     @property
     def halo(self) -> int:
         """The pixels around a tile that its labels depend on."""
-        blocks = 2 * reach(_WINDOW_SIGMA) + _COARSE_STEPS * reach(_COARSE_SIGMA) + 1
-        cells = blocks * self._side + _FINE_STEPS * reach(_FINE_SIGMA * self._side) + 2
+        squares = 2 * reach(_POOL_SIGMA) + _COARSE_STEPS * reach(_COARSE_SIGMA) + 1
+        cells = squares * self._side + _FINE_STEPS * reach(_FINE_SIGMA * self._side) + 2
         return -(-(CELL * cells + texton_maps.REACH) // self.alignment) * self.alignment
 
     def __call__(self, piece: Piece) -> tuple[Float32, Float32]:
@@ -105,16 +105,16 @@ class Labeller:
         return shares, pool(softmax(scores))
 
     def _coarse_shares(self, piece: Piece) -> Float32:
-        inside = block_maxima(piece.inside, self._side)
-        window = Pool(inside, _WINDOW_SIGMA)
-        scores = window(block_means(self._wide(piece.maps), piece.inside, self._side))
+        inside = square_maxima(piece.inside, self._side)
+        blur = Pool(inside, _POOL_SIGMA)
+        scores = blur(square_means(self._wide(piece.maps), piece.inside, self._side))
         _limit(scores, _GAIN)
         if piece.seeds.any():
-            seeds = block_maxima(piece.seeds, self._side) - 1
+            seeds = square_maxima(piece.seeds, self._side) - 1
             scores += (_GAIN + _COARSE_WEIGHT) * one_hot(seeds, self.count)
         pool = Pool(inside, _COARSE_SIGMA)
         shares = _mean_field(scores, softmax(scores.copy()), pool, _COARSE_WEIGHT, _COARSE_STEPS)
-        return enlarged(window(shares), self._side, piece.inside.shape)
+        return enlarged(blur(shares), self._side, piece.inside.shape)
 
 
 def _limit(scores: Float32, most: float) -> None:
@@ -132,12 +132,12 @@ def _mean_field(scores: Float32, shares: Float32, pool: Pool, weight: float, ste
     return shares
 
 
-def _interiors(blocks: Blocks, labels: Int64, rng: np.random.Generator) -> Int64:
-    """Blocks whose window lies in their own class, or the purest that a thin class has."""
+def _interiors(squares: Squares, labels: Int64, rng: np.random.Generator) -> Int64:
+    """Choose squares whose pool lies in their own class, or the purest that a thin class has."""
     chosen = []
-    purities = blocks.pooled(one_hot(labels, labels.max() + 1), _WINDOW_SIGMA)
+    purities = squares.pooled(one_hot(labels, labels.max() + 1), _POOL_SIGMA)
     for label, purity in enumerate(purities):
         members = np.flatnonzero(labels == label)
         pure = members[purity[members] >= min(0.9, np.median(purity[members]))]
-        chosen.append(rng.permutation(pure)[:_MOST_BLOCKS_PER_CLASS])
+        chosen.append(rng.permutation(pure)[:_MOST_SQUARES_PER_CLASS])
     return np.concatenate(chosen)

@@ -8,44 +8,42 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from textons._core.errors import ImageError
 from textons._core.parallel import running, spread, stream
 from textons._core.types import Float32, Int64, Window
 from textons.io.picture import Picture, PictureReader
 from textons.io.windows import widened
 from textons.tasks.segmentation.labeller import Labeller
 from textons.tasks.segmentation.partition import Partitioner
-from textons.tasks.segmentation.planes import block_maxima
-from textons.tasks.segmentation.sample import Blocks, Piece, choose_windows, thinned
-from textons.tasks.segmentation.seeds import Seeds
+from textons.tasks.segmentation.planes import square_maxima
+from textons.tasks.segmentation.sample import Piece, Seeds, Squares, choose_windows, thinned
 from textons.tasks.segmentation.texton_maps import CELL, TextonMaps, counted_cells
 
 #: The widths, in pixels, over which texture can be pooled.
-WINDOWS = (8, 16, 32, 64, 128)
-_USUAL_WINDOW = 32
-_BLOCKS_PER_WINDOW = 4
-# The blocks that each class needs. With few, any partition looks well separated, so a window
+POOL_WIDTHS = (8, 16, 32, 64, 128)
+_USUAL_WIDTH = 32
+_SQUARES_PER_POOL = 4
+# The squares that each class needs. With few, any partition looks well separated, so a width
 # that would displace the usual one needs more.
-_BLOCKS_PER_CLASS, _BLOCKS_PER_CLASS_IF_WIDER = 100, 400
-# The separation at which no other window is tried, and the handicap for each halving or doubling.
+_SQUARES_PER_CLASS, _SQUARES_PER_CLASS_IF_WIDER = 100, 400
+# The separation at which no other width is tried, and the handicap for each halving or doubling.
 _CLEAR, _HANDICAP = 1.8, 0.1
 _CLEAR_GAP = 35.0
-# A window wider than the marked regions cannot follow their marks.
+# A pool wider than the marked regions cannot follow their marks.
 _OVERRULING_COST = 5.0
 
 
 class _Trial(NamedTuple):
     merit: float
     is_clear: bool
-    blocks: Blocks
+    squares: Squares
     labels: Int64
 
 
 class Mapper:
-    """Finds `goal` regions in an image, or the classes of its seeds. Raises `ImageError`."""
+    """Finds `goal` textures in an image, or the classes of its seeds. Raises `ImageError`."""
 
     def __init__(
-        self, reader: PictureReader, goal: int | Seeds, window: int | None, seed: int
+        self, reader: PictureReader, goal: int | Seeds, width: int | None, seed: int
     ) -> None:
         self._reader, self._seed = reader, seed
         self._seeds = None if isinstance(goal, int) else goal
@@ -59,9 +57,9 @@ class Mapper:
         pieces = spread(lambda pair: self._piece(*pair), list(zip(pictures, windows, strict=True)))
         # A small image is its own sample, and need not be described again.
         self._described = (windows[0], pieces[0]) if len(pieces) == 1 else None
-        blocks, labels = self._best_partition(pieces, window)
-        self.window = blocks.side * CELL * _BLOCKS_PER_WINDOW
-        self.labeller = Labeller(blocks, labels, self._maps.layers, seed)
+        squares, labels = self._best_partition(pieces, width)
+        self.pool_width = squares.side * CELL * _SQUARES_PER_POOL
+        self.labeller = Labeller(squares, labels, self._maps.layers, seed)
 
     def label(self, window: Window, keep_seeds: bool) -> tuple[NDArray[np.int16], NDArray[Any]]:
         """Each pixel's class from 1, or 0 if it takes no part, and its 8-bit confidence."""
@@ -88,17 +86,16 @@ class Mapper:
             return Piece(self._maps(picture), inside, np.zeros(inside.shape, np.int16))
         seeds = self._seeds.read(window)
         seeds = seeds if picture.mask is None else seeds * picture.mask
-        return Piece(self._maps(picture), inside, block_maxima(seeds, CELL))
+        return Piece(self._maps(picture), inside, square_maxima(seeds, CELL))
 
-    def _best_partition(self, pieces: Sequence[Piece], window: int | None) -> tuple[Blocks, Int64]:
-        """The partition at the window that separates the classes best."""
+    def _best_partition(self, pieces: Sequence[Piece], given: int | None) -> tuple[Squares, Int64]:
+        """Partition at the given pool width, or else at the one that best separates the classes."""
         area = sum(int(piece.inside.sum()) for piece in pieces) * CELL**2
-        widths = [window] if window else _windows_to_try(area / self._count)
-        first = min(widths, key=lambda width: abs(width - _USUAL_WINDOW))
+        widths = [given] if given else _widths_to_try(area / self._count)
+        first = min(widths, key=lambda width: abs(width - _USUAL_WIDTH))
         if area < self._count * first**2:
-            raise ImageError(
-                f"{self._reader.name}: too few pixels take part to find {self._count} textures "
-                f"with a window of {first}"
+            self._reader.refuse(
+                f"too few pixels take part to find {self._count} textures with a window of {first}"
             )
         best = self._partition(pieces, first)
         if not best.is_clear:
@@ -107,45 +104,45 @@ class Mapper:
             with running(jobs=1):
                 for trial in stream(partial(self._partition, pieces), others, "Trying windows"):
                     best = max(best, trial, key=lambda tried: tried.merit)
-        blocks, labels = best.blocks, best.labels
+        squares, labels = best.squares, best.labels
         if self._seeds is not None and len(absent := np.setdiff1d(range(self._count), labels)):
-            raise ImageError(
-                f"{self._reader.name}: the marks of class {self._seeds.names[absent[0]]} are too "
-                "small, or too close to those of another; make them larger"
+            self._reader.refuse(
+                f"the marks of class {self._seeds.names[absent[0]]} are too small, "
+                "or too close to those of another; make them larger"
             )
-        return blocks, labels
+        return squares, labels
 
-    def _partition(self, pieces: Sequence[Piece], window: int) -> _Trial:
-        side = window // _BLOCKS_PER_WINDOW // CELL
-        weights = np.array([layer.weight_in(window) for layer in self._maps.layers])
-        blocks = Blocks(thinned(pieces, side, self._seed), side, np.flatnonzero(weights).tolist())
-        partitioner = Partitioner(blocks, weights[blocks.layers].tolist(), self._seed)
-        merit = -_HANDICAP * abs(np.log2(window / _USUAL_WINDOW))
+    def _partition(self, pieces: Sequence[Piece], width: int) -> _Trial:
+        side = width // _SQUARES_PER_POOL // CELL
+        weights = np.array([layer.weight_in(width) for layer in self._maps.layers])
+        squares = Squares(thinned(pieces, side, self._seed), side, np.flatnonzero(weights).tolist())
+        partitioner = Partitioner(squares, weights[squares.layers].tolist(), self._seed)
+        merit = -_HANDICAP * abs(np.log2(width / _USUAL_WIDTH))
         if self._seeds is None:
             labels = partitioner.cluster(self._count)
         else:
-            labels = partitioner.grow(blocks.seeds - 1)
-            merit -= _OVERRULING_COST * partitioner.overruled(labels, blocks.seeds - 1)
+            labels = partitioner.grow(squares.seeds - 1)
+            merit -= _OVERRULING_COST * partitioner.overruled(labels, squares.seeds - 1)
         if len(np.unique(labels)) < self._count:
-            return _Trial(-np.inf, False, blocks, labels)
+            return _Trial(-np.inf, False, squares, labels)
         merit += partitioner.separation(labels)
         # Small regions lower the covariance little, however distinct they are.
         is_distinct = self._seeds is None and partitioner.closest_gap(labels) >= _CLEAR_GAP
-        return _Trial(merit, merit >= _CLEAR or is_distinct, blocks, labels)
+        return _Trial(merit, merit >= _CLEAR or is_distinct, squares, labels)
 
 
-def _windows_to_try(pixels_per_class: float) -> list[int]:
+def _widths_to_try(pixels_per_class: float) -> list[int]:
     def fits(width: int) -> bool:
-        needed = _BLOCKS_PER_CLASS_IF_WIDER if width > _USUAL_WINDOW else _BLOCKS_PER_CLASS
-        return pixels_per_class >= needed * (width / _BLOCKS_PER_WINDOW) ** 2
+        needed = _SQUARES_PER_CLASS_IF_WIDER if width > _USUAL_WIDTH else _SQUARES_PER_CLASS
+        return pixels_per_class >= needed * (width / _SQUARES_PER_POOL) ** 2
 
-    return [WINDOWS[0], *filter(fits, WINDOWS[1:])]
+    return [POOL_WIDTHS[0], *filter(fits, POOL_WIDTHS[1:])]
 
 
 def _winners(
     shares: Float32, support: Float32, inner: Window
 ) -> tuple[NDArray[np.int16], NDArray[np.uint8]]:
-    """From cells to the pixels of `inner`: the class with the largest share, and its support."""
+    """Enlarge cells to the pixels of `inner`, and give each its best class and its confidence."""
     best = cv2.pyrUp(shares[0])[inner]
     labels = np.ones(best.shape, np.int16)
     for label, plane in enumerate(shares[1:], 2):

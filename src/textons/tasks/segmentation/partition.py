@@ -1,4 +1,4 @@
-"""Dividing the sample's blocks into classes.
+"""Dividing the sample's squares into classes.
 
 The classes are Gaussians that share a covariance W, and a partition costs
 log det W plus a multiple of its boundary length over its area. Splitting a texture along a
@@ -15,37 +15,37 @@ from textons._core.types import Float32, Float64, Int64
 from textons.dictionaries.kmeans import KMeans
 from textons.encoders.nearest import NearestTexton
 from textons.tasks.segmentation.planes import one_hot
-from textons.tasks.segmentation.sample import Blocks
+from textons.tasks.segmentation.sample import Squares
 
 _DIMS = 32
 _AXIS_SAMPLES = 2000
 _BOUNDARY_COST = 3.0
 _NEIGHBOUR_WEIGHT = 20.0
 _CLUSTERS_PER_REGION = 4
-# Gaussian widths, in blocks.
+# Gaussian widths, in squares.
 _HISTOGRAM_SIGMA = 1.0
-_WINDOW_SIGMA = 1.5
+_POOL_SIGMA = 1.5
 
 
 class Partitioner:
-    """Works on the principal components of square-rooted window histograms."""
+    """Works on the principal components of square-rooted pooled histograms."""
 
-    def __init__(self, blocks: Blocks, weights: Sequence[float], seed: int) -> None:
-        self._blocks, self._seed = blocks, seed
-        self._points = _principal_components(blocks, weights, seed)
-        self._windows = blocks.pooled(self._points, _WINDOW_SIGMA)
-        self._scatter = self._windows.astype(np.float64) @ self._windows.T
-        # Windows a little apart mostly show one texture, so they differ by its noise.
-        first, second = blocks.pairs(4)
-        noise = ((self._windows[:, first] - self._windows[:, second]) ** 2).mean(axis=0) / 2
-        floor = 1e-3 * np.trace(self._scatter) / self._windows.size + 1e-12
+    def __init__(self, squares: Squares, weights: Sequence[float], seed: int) -> None:
+        self._squares, self._seed = squares, seed
+        self._points = _principal_components(squares, weights, seed)
+        self._pooled = squares.pooled(self._points, _POOL_SIGMA)
+        self._scatter = self._pooled.astype(np.float64) @ self._pooled.T
+        # Pools a little apart mostly show one texture, so they differ by its noise.
+        first, second = squares.pairs(4)
+        noise = ((self._pooled[:, first] - self._pooled[:, second]) ** 2).mean(axis=0) / 2
+        floor = 1e-3 * np.trace(self._scatter) / self._pooled.size + 1e-12
         self._ridge = max(float(np.median(noise)) / 2 if len(noise) else 0, floor)
 
     def cluster(self, count: int) -> Int64:
-        """At most `count` classes, largest first: too many clusters, merged a pair at a time."""
+        """Find at most `count` classes, largest first, by merging clusters a pair at a time."""
         clusters = KMeans(_CLUSTERS_PER_REGION * count, max_iterations=8)
-        clusters.fit(self._windows.T, seed=self._seed)
-        start = NearestTexton().fit(clusters, self._windows.T).assign(self._windows.T)
+        clusters.fit(self._pooled.T, seed=self._seed)
+        start = NearestTexton().fit(clusters, self._pooled.T).assign(self._pooled.T)
         labels = self._refined(_renumbered(start.astype(np.int64)), 2, count)
         while (present := labels.max() + 1) > count:
             kept, merged = self._cheapest_merge(labels)
@@ -54,7 +54,7 @@ class Partitioner:
         return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
     def grow(self, seeds: Int64) -> Int64:
-        """Every block's class, from the classes of some; -1 stands for the rest."""
+        """Give every square a class, starting from `seeds`, in which -1 marks the unknown ones."""
         labels = seeds
         for _ in range(5):
             labels = np.where(seeds < 0, self._relabelled(labels), seeds)
@@ -93,9 +93,9 @@ class Partitioner:
         scores = directions.T.astype(np.float32) @ self._points
         scores -= (means * directions).sum(axis=0, keepdims=True).T.astype(np.float32) / 2
         if labels.min() < 0:
-            labels = self._blocks.pooled(scores, _WINDOW_SIGMA).argmax(axis=0)
+            labels = self._squares.pooled(scores, _POOL_SIGMA).argmax(axis=0)
         for _ in range(2):
-            votes = self._blocks.pooled(one_hot(labels, len(sizes)), _WINDOW_SIGMA)
+            votes = self._squares.pooled(one_hot(labels, len(sizes)), _POOL_SIGMA)
             labels = (scores + _NEIGHBOUR_WEIGHT * votes).argmax(axis=0)
         return labels
 
@@ -103,24 +103,24 @@ class Partitioner:
         """The classes' sizes, their `(dims, classes)` means and W."""
         members = one_hot(labels, labels.max() + 1)
         sizes = members.sum(axis=1, dtype=np.float64)
-        means = self._windows @ members.T / np.maximum(sizes, 1)
+        means = self._pooled @ members.T / np.maximum(sizes, 1)
         scatter = self._scatter
         if labels.min() < 0:
-            known = self._windows[:, labels >= 0].astype(np.float64)
+            known = self._pooled[:, labels >= 0].astype(np.float64)
             scatter = known @ known.T
         within = (scatter - (means * sizes) @ means.T) / sizes.sum()
         return sizes, means, within + self._ridge * np.eye(len(within))
 
     def _cheapest_merge(self, labels: Int64) -> tuple[int, int]:
-        """A merge adds a rank-one term to W, which gives log det W's rise in closed form."""
+        """Find the two classes whose merging costs least. It adds a rank-one term to W."""
         sizes, means, within = self._gaussians(labels)
         count = len(sizes)
         distances = squared_gaps(means.T @ np.linalg.solve(within, means))
         masses = np.outer(sizes, sizes) / np.add.outer(sizes, sizes) / len(labels)
-        first, second = labels[self._blocks.neighbours]
+        first, second = labels[self._squares.neighbours]
         shared = np.bincount(first * count + second, minlength=count**2).reshape(count, count)
-        # Narrow windows are for small regions, which have much boundary.
-        saved = _BOUNDARY_COST * min(self._blocks.side, 4) * (shared + shared.T) / len(labels)
+        # Narrow pools are for small regions, which have much boundary.
+        saved = _BOUNDARY_COST * min(self._squares.side, 4) * (shared + shared.T) / len(labels)
         costs = np.log1p(masses * distances) - saved
         np.fill_diagonal(costs, np.inf)
         return divmod(int(costs.argmin()), count)
@@ -132,22 +132,22 @@ def squared_gaps(products: Float64) -> Float64:
     return np.asarray(np.maximum(np.add.outer(norms, norms) - 2 * products, 0))
 
 
-def _principal_components(blocks: Blocks, weights: Sequence[float], seed: int) -> Float32:
-    """`(dims, blocks)`, along the axes on which whole windows differ most."""
+def _principal_components(squares: Squares, weights: Sequence[float], seed: int) -> Float32:
+    """Project the histograms to `(dims, squares)`, along the axes on which pools differ most."""
     roots = np.concatenate(
         [
-            np.float32(weight) * np.sqrt(blocks.pooled(layer, _HISTOGRAM_SIGMA))
-            for layer, weight in zip(blocks.histograms, weights, strict=True)
+            np.float32(weight) * np.sqrt(squares.pooled(layer, _HISTOGRAM_SIGMA))
+            for layer, weight in zip(squares.histograms, weights, strict=True)
         ]
     )
     roots -= roots.mean(axis=1, keepdims=True)
-    chosen = np.random.default_rng(seed).permutation(len(blocks))[:_AXIS_SAMPLES]
+    chosen = np.random.default_rng(seed).permutation(len(squares))[:_AXIS_SAMPLES]
     layers = np.split(roots, len(weights))
-    windows = np.concatenate([blocks.pooled(layer, _WINDOW_SIGMA)[:, chosen] for layer in layers])
-    axes = randomized_svd(windows, min(_DIMS, len(chosen)), n_iter=2, random_state=seed)[0]
+    pooled = np.concatenate([squares.pooled(layer, _POOL_SIGMA)[:, chosen] for layer in layers])
+    axes = randomized_svd(pooled, min(_DIMS, len(chosen)), n_iter=2, random_state=seed)[0]
     return np.asarray(axes.T @ roots, np.float32)
 
 
 def _renumbered(labels: Int64) -> Int64:
-    """The same classes, with no number unused."""
+    """Renumber the classes so that no number is unused."""
     return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])

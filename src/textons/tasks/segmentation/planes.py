@@ -37,7 +37,7 @@ class Pool:
         return out
 
 
-def block_maxima(values: NDArray[Any], side: int) -> NDArray[Any]:
+def square_maxima(values: NDArray[Any], side: int) -> NDArray[Any]:
     """The largest value in each square of a plane. The last squares may be cut short."""
     maxima = values[::side, ::side].copy()
     for row, column in np.ndindex(side, side):
@@ -47,7 +47,7 @@ def block_maxima(values: NDArray[Any], side: int) -> NDArray[Any]:
     return maxima
 
 
-def block_means(planes: Float32, inside: Bools, side: int) -> Float32:
+def square_means(planes: Float32, inside: Bools, side: int) -> Float32:
     """Each plane's mean over what is inside each square."""
     rows, columns = (-(-length // side) for length in inside.shape)
     padded = np.zeros((rows * side, columns * side), np.float32)

@@ -15,7 +15,7 @@ from textons._core.types import Float32, PathLike, Window
 from textons.io.disk_array import DiskArray
 from textons.io.geometry import Geometry
 from textons.io.image_marks import TEXTURE_MAP
-from textons.io.map_files import Painter, check_map_name, write_map
+from textons.io.map_files import Painter, write_map
 from textons.io.outputs import atomic_write
 from textons.io.picture import PictureReader
 from textons.io.windows import widened
@@ -27,19 +27,37 @@ _TINT = 0.35
 
 def check_map_names(*paths: PathLike | None) -> None:
     """Raise `ParameterError` for output names of the wrong kind, or two that are the same."""
-    given = [path for path in paths if path is not None]
-    for path in given:
-        check_map_name(path)
-    if len({Path(path).resolve() for path in given}) < len(given):
+    given = [Path(path) for path in paths if path is not None]
+    if wrong := [path for path in given if path.suffix.lower() not in (".png", ".tif", ".tiff")]:
+        raise ParameterError(f"cannot write {wrong[0]}: the name must end in .png or .tif")
+    if len({path.resolve() for path in given}) < len(given):
         raise ParameterError("the labels, overlay and confidence each need a file of their own")
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Which texture each pixel shows. Label 0 marks the pixels that took no part.
+    """A map of which texture each pixel shows. `segment` makes one.
 
-    `names` and `areas`, in pixels, are keyed by label. `window` is the width over which texture
-    was pooled. A large map stays in a temporary file until `labels` or `confidence` is read.
+    A large map stays in a temporary file until `labels` or `confidence` is read.
+
+    Attributes
+    ----------
+    labels : unsigned integer array of shape (rows, columns)
+        Each pixel's label. 0 marks the pixels that took no part.
+    confidence : float32 array of shape (rows, columns)
+        How much of the texture around each pixel supports its label, from 0 to 1.
+    names, areas, fractions : dict
+        Each label's name, number of pixels, and share of the pixels that took part.
+    window : int
+        The width in pixels over which texture was pooled.
+
+    Examples
+    --------
+    >>> import textons
+    >>> stripes, noise = np.indices((64, 80))[1] % 4 / 3, np.random.default_rng(0).random((64, 48))
+    >>> result = textons.segment(np.hstack([stripes, noise]), regions=2)
+    >>> result.names, sum(result.areas.values())
+    ({1: 'region 1', 2: 'region 2'}, 8192)
     """
 
     names: dict[int, str]
@@ -70,7 +88,17 @@ class Segmentation:
     def save(
         self, path: PathLike, *, overlay: PathLike | None = None, confidence: PathLike | None = None
     ) -> None:
-        """Write PNG or TIFF files with the image's pixel size. None appears until all are whole."""
+        """Write PNG or TIFF files with the image's pixel size. None appears until all are whole.
+
+        Parameters
+        ----------
+        path : path
+            For the labels, in 8 bits, or 16 if any is above 255.
+        overlay : path, optional
+            For the image in grey, tinted by label.
+        confidence : path, optional
+            For the confidence, from 0 to 255.
+        """
         check_map_names(path, overlay, confidence)
         painters: list[tuple[PathLike | None, Painter]] = [
             (path, self._labels.__getitem__),
@@ -98,9 +126,9 @@ class Segmentation:
         black, white = self._black_and_white
         grey = np.clip((self._reader.read(wide).grey - black) / (white - black or 1), 0, 1)
         shade = (grey * (labels > 0) * np.float32(255 * (1 - _TINT))).astype(np.uint8)
-        picture = (self._palette * _TINT).astype(np.uint8).take(labels, axis=0) + shade[..., None]
+        drawing = (self._palette * _TINT).astype(np.uint8).take(labels, axis=0) + shade[..., None]
         edges = np.zeros(labels.shape, bool)
         edges[1:] = labels[1:] != labels[:-1]
         edges[:, 1:] |= labels[:, 1:] != labels[:, :-1]
-        picture[edges] = self._palette[labels[edges]]
-        return np.asarray(picture[inner], np.uint8)
+        drawing[edges] = self._palette[labels[edges]]
+        return np.asarray(drawing[inner], np.uint8)

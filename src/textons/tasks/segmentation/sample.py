@@ -2,27 +2,30 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Int64, Window
 from textons.io.picture import PictureReader
 from textons.io.windows import cut_into_tiles
-from textons.tasks.segmentation.planes import Pool, block_maxima
-from textons.tasks.segmentation.seeds import Seeds
+from textons.tasks.segmentation.model_seeds import ModelSeeds
+from textons.tasks.segmentation.planes import Pool, square_maxima
+from textons.tasks.segmentation.scribbles import Scribbles
 from textons.tasks.segmentation.texton_maps import N_TEXTONS
 
-_MOST_SQUARES, _SQUARE_PIXELS, _SQUARE_BLOCKS = 32, 256, 32
-# Blocks left empty between two pieces, so that no pool reaches from one to the other.
+#: Pixels whose class is known.
+Seeds: TypeAlias = Scribbles | ModelSeeds
+
+_MOST_TILES, _TILE_PIXELS, _TILE_SQUARES = 32, 256, 32
+# Squares left empty between two pieces, so that no pool reaches from one to the other.
 _GAP = 4
 
 
 class Piece(NamedTuple):
-    """A window's cells: their textons in each layer, which count, and their seeds."""
+    """The cells of a window: their textons in each layer, whether each counts, and their seeds."""
 
     maps: NDArray[np.uint8]
     inside: Bools
@@ -30,16 +33,16 @@ class Piece(NamedTuple):
 
 
 def choose_windows(reader: PictureReader, seeds: Seeds | None, seed: int) -> list[Window]:
-    """The whole image if it is small, or else squares spread over it. Raises `ImageError`.
+    """Choose the whole image if it is small, or else tiles spread over it. Raises `ImageError`.
 
-    Without seeds, flat squares have a fixed share, so that neither a blank slide nor the tissue
+    Without seeds, flat tiles have a fixed share, so that neither a blank slide nor the tissue
     on it is left out.
     """
-    windows = cut_into_tiles(reader.shape, _SQUARE_PIXELS)
+    tiles = cut_into_tiles(reader.shape, _TILE_PIXELS)
     count = 0 if seeds is None else len(seeds.names)
 
     def survey(window: Window) -> tuple[int, bytes | None, Int64]:
-        """How many pixels count, the value of a flat square, and each class's seeds."""
+        """How many pixels count, the value of a flat tile, and each class's seeds."""
         samples = reader.counted_samples(window)
         seeded = np.zeros(count, np.int64)
         if seeds is not None and (marks := seeds.read(window)).any():
@@ -47,28 +50,28 @@ def choose_windows(reader: PictureReader, seeds: Seeds | None, seed: int) -> lis
         is_flat = len(samples) and (samples == samples[0]).all()
         return len(samples), samples[0].tobytes() if is_flat else None, seeded
 
-    areas, tones, seeded = zip(*spread(survey, windows, "Surveying"), strict=True)
+    areas, tones, seeded = zip(*spread(survey, tiles, "Surveying"), strict=True)
     found = {tone for area, tone in zip(areas, tones, strict=True) if area}
     if not found:
         reader.refuse_as_empty()
     if len(found) == 1 and None not in found:
-        raise ImageError(f"{reader.name}: it is flat, so there are no textures to tell apart")
+        reader.refuse("it is flat, so there are no textures to tell apart")
     if seeds is not None and (missing := np.flatnonzero(np.sum(seeded, axis=0) == 0)).size:
-        raise ImageError(f"{reader.name}: every mark of class {seeds.names[missing[0]]} is masked")
-    if reader.shape[0] * reader.shape[1] <= _MOST_SQUARES * _SQUARE_PIXELS**2:
+        reader.refuse(f"every mark of class {seeds.names[missing[0]]} is masked")
+    if reader.shape[0] * reader.shape[1] <= _MOST_TILES * _TILE_PIXELS**2:
         return [(slice(0, reader.shape[0]), slice(0, reader.shape[1]))]
     if seeds is None:
         flat = np.array([tone is not None for tone in tones])
-        chosen = _drawn([~flat * areas, flat * areas], seed, [_MOST_SQUARES - 2, 2])
+        chosen = _drawn([~flat * areas, flat * areas], seed, [_MOST_TILES - 2, 2])
     else:
         chosen = _drawn(list(np.transpose(seeded)), seed)
-    return [windows[index] for index in chosen]
+    return [tiles[index] for index in chosen]
 
 
 def thinned(pieces: Sequence[Piece], side: int, seed: int) -> Sequence[Piece]:
-    """The pieces, or squares from them if they hold too many blocks of `side` cells."""
-    width = _SQUARE_BLOCKS * side
-    if sum(piece.inside.size for piece in pieces) <= _MOST_SQUARES * width**2:
+    """Keep the pieces, or only some tiles of them if they hold too many squares of `side` cells."""
+    width = _TILE_SQUARES * side
+    if sum(piece.inside.size for piece in pieces) <= _MOST_TILES * width**2:
         return pieces
     parts = [
         Piece(piece.maps[:, *window], piece.inside[window], piece.seeds[window])
@@ -87,10 +90,10 @@ def _seed_counts(seeds: NDArray[np.int16], count: int) -> Int64:
 
 
 def _drawn(strata: list[Int64], seed: int, quotas: list[int] | None = None) -> list[int]:
-    """Some squares for each stratum, by default equally many, spread evenly over its weights."""
+    """Draw tiles from each stratum in proportion to its weights, by default equally many each."""
     rng, chosen = np.random.default_rng(seed), set()
     for index, weights in enumerate(strata):
-        count = quotas[index] if quotas else max(_MOST_SQUARES // len(strata), 1)
+        count = quotas[index] if quotas else max(_MOST_TILES // len(strata), 1)
         if np.count_nonzero(weights) <= count:
             chosen.update(np.flatnonzero(weights).tolist())
         else:
@@ -99,16 +102,16 @@ def _drawn(strata: list[Int64], seed: int, quotas: list[int] | None = None) -> l
     return sorted(chosen)
 
 
-class Blocks:
-    """The texton histograms of squares of `side` cells, with the pieces one below another.
+class Squares:
+    """The texton histograms of squares of `side` cells. The pieces lie one below another.
 
-    Only `layers` are counted. `histograms` is `(layers, textons, blocks)` and `seeds` is
-    `(blocks,)`, for the blocks `inside`.
+    Only `layers` are counted. `histograms` is `(layers, textons, squares)` and `seeds` is
+    `(squares,)`, for the squares `inside`.
     """
 
     def __init__(self, pieces: Sequence[Piece], side: int, layers: list[int]) -> None:
         self.side, self.layers = side, layers
-        grids = [block_maxima(piece.inside, side) for piece in pieces]
+        grids = [square_maxima(piece.inside, side) for piece in pieces]
         width = max(grid.shape[1] for grid in grids)
         padded = [np.pad(grid, ((0, _GAP), (0, width - grid.shape[1]))) for grid in grids]
         self.inside: Bools = np.concatenate(padded)[:-_GAP]
@@ -121,7 +124,7 @@ class Blocks:
         return len(self.seeds)
 
     def pooled(self, values: Float32, sigma: float) -> Float32:
-        """Gaussian means of `(planes, blocks)` values, with `sigma` in blocks."""
+        """Gaussian means of `(planes, squares)` values, with `sigma` in squares."""
         if sigma not in self._pools:
             self._pools[sigma] = Pool(self.inside, sigma)
         if len(self) == self.inside.size:
@@ -133,7 +136,7 @@ class Blocks:
         return means.reshape(planes.shape).take(self._positions, axis=1)
 
     def pairs(self, distance: int) -> Int64:
-        """`(2, pairs)`: the blocks that lie so far apart in a row or column."""
+        """`(2, pairs)`: the squares that lie so far apart in a row or column."""
         numbers = np.full(self.inside.shape, -1)
         numbers[self.inside] = np.arange(len(self))
         both = np.hstack(
@@ -152,7 +155,7 @@ class Blocks:
 
 
 def _count(piece: Piece, grid: Bools, side: int, layers: list[int]) -> tuple[Float32, Int64]:
-    """The histograms of a piece's blocks, and the commonest seed in each."""
+    """The histograms of a piece's squares, and the commonest seed in each."""
     count = np.count_nonzero(grid)
     numbers = (grid.cumsum() - 1).reshape(grid.shape).repeat(side, axis=0).repeat(side, axis=1)
     owners = numbers[: piece.inside.shape[0], : piece.inside.shape[1]][piece.inside]

@@ -27,7 +27,7 @@ _TOO_MANY = f"it has over {MOST_CLASSES} colours; save the strokes alone, withou
 
 
 class Scribbles:
-    """One class for each colour or value, other than the background and the strokes' soft edges.
+    """Makes a class of each colour or value, except the background and the strokes' soft edges.
 
     Grey values and a palette's indices are kept as labels. Colours are numbered from 1 in order of
     (red, green, blue).
@@ -60,6 +60,7 @@ class Scribbles:
         self.values = list(range(1, len(codes) + 1)) if is_rgb or 0 in codes else codes
 
     def read(self, window: Window) -> NDArray[np.int16]:
+        """Each pixel's class, numbered from 1 in the order of `values`, or 0."""
         codes = self._codes(window)
         seeds = np.zeros(codes.shape, np.int16)
         for number, code in enumerate(self._classes, 1):
@@ -97,7 +98,7 @@ class Scribbles:
         return counts
 
     def _solid(self, counts: Counter[int]) -> list[int]:
-        """Leave out soft edges: codes that mostly touch another, with a commoner one close by."""
+        """Drop the codes of soft edges: they mostly touch another code, near a commoner one."""
         codes = np.array(sorted(counts))
         sizes = np.array([counts[code] for code in codes], np.float32)
         beside, close = np.ones((3, 3), np.uint8), np.ones((2 * _SOFTNESS + 1,) * 2, np.uint8)
@@ -131,7 +132,7 @@ def _is_grey(code: int) -> bool:
 
 
 def _background(counts: Counter[int], is_rgb: bool, white: int) -> list[int]:
-    """A grey photograph under colours, a transparent layer, a plain canvas, or else black."""
+    """List the unmarked codes: a grey photograph's, a plain canvas's, or else black."""
     half = counts.total() / 2
     greys = list(filter(_is_grey, counts)) if is_rgb else []
     sizes = [counts[code] for code in greys]

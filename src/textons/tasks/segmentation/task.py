@@ -16,14 +16,14 @@ from textons.io.geometry import Geometry
 from textons.io.picture import ImageSource, PictureReader
 from textons.io.sources import ImageData
 from textons.models.classifier import TextureClassifier, load_model
-from textons.tasks.segmentation.mapper import WINDOWS, Mapper
+from textons.tasks.segmentation.mapper import POOL_WIDTHS, Mapper
 from textons.tasks.segmentation.model_seeds import ModelSeeds
 from textons.tasks.segmentation.result import Segmentation, Store
 from textons.tasks.segmentation.scribbles import MOST_CLASSES, Scribbles
 from textons.tasks.segmentation.tiling import plan_tiles
 
 _Regions = Annotated[int, Meta(ge=2, le=MOST_CLASSES)]
-_Width = Annotated[int, Meta(ge=WINDOWS[0], le=1024)]
+_Width = Annotated[int, Meta(ge=POOL_WIDTHS[0], le=1024)]
 
 
 def segment(
@@ -43,27 +43,39 @@ def segment(
 
     Parameters
     ----------
-    image
-        A path, an array or a `Masked`. A TIFF file may be of any size.
-    regions
-        How many textures to find. One texture may lie in several places.
-    scribbles
+    image : path, array, bytes, binary file object or Masked
+        The image. A TIFF that is given by its path may be of any size.
+    regions : int, optional
+        How many textures to find, from 2 to 32. One texture may lie in several places.
+    scribbles : path, array, bytes or binary file object, optional
         An image of the same size, with strokes in one colour or value for each class.
-    model
-        A fitted `TextureClassifier`, or its file.
-    no_data
+    model : TextureClassifier or path, optional
+        A fitted model, or its file.
+    no_data : float, optional
         The stored value of pixels that take no part; by default the one a GeoTIFF states.
-    window
+    window : int, optional
         The width in pixels over which texture is pooled, rounded to 8, 16, 32, 64 or 128, or that
-        of the squares which `model` classifies. By default it is chosen from the image.
-    memory
+        of the windows which `model` classifies. By default it is chosen from the image.
+    memory : int
         Megabytes for the tiles in progress.
-    seed
+    seed : int
         The same seed gives the same map, for any `memory` and `n_jobs`.
-    n_jobs
+    n_jobs : int, optional
         How many cores to use; by default all.
-    progress
+    progress : bool, optional
         Whether to show progress bars; by default not.
+
+    Returns
+    -------
+    Segmentation
+        Its `labels` and `confidence` have the shape (rows, columns).
+
+    Examples
+    --------
+    >>> stripes, noise = np.indices((64, 80))[1] % 4 / 3, np.random.default_rng(0).random((64, 48))
+    >>> labels = segment(np.hstack([stripes, noise]), regions=2).labels
+    >>> labels.shape, int(labels[32, 10]), int(labels[32, 120])
+    ((64, 128), 1, 2)
     """
     if sum(way is not None for way in (regions, scribbles, model)) != 1:
         raise ParameterError("give exactly one of regions, scribbles and model")
@@ -71,26 +83,27 @@ def segment(
     window = conform("window", window, _Width | None)
     no_data = conform("no_data", no_data, float | None)
     memory, seed = conform("memory", memory, Count), conform("seed", seed, Seed)
-    pooling = None if window is None else WINDOWS[np.abs(np.log(WINDOWS) - np.log(window)).argmin()]
+    width = POOL_WIDTHS[np.abs(np.log(POOL_WIDTHS) - np.log(window)).argmin()] if window else None
     classifier = None if model is None else _classifier(model)
 
     with running(n_jobs, progress):
         reader = PictureReader(image, no_data, in_tiles=True)
         geometry = Geometry.of(reader.source)
         if classifier is not None:
-            found = ModelSeeds(reader, classifier, window)
+            with running(device=classifier.device):
+                found = ModelSeeds(reader, classifier, window)
             mapper = Mapper(reader, found, None, seed)
             names = dict(enumerate(map(str, classifier.classes_), 1))
             values, window = found.values, found.side
         elif scribbles is not None:
             strokes = Scribbles(scribbles, reader.shape)
-            mapper = Mapper(reader, strokes, pooling, seed)
+            mapper = Mapper(reader, strokes, width, seed)
             names = dict(zip(strokes.values, strokes.names, strict=True))
-            values, window = strokes.values, mapper.window
+            values, window = strokes.values, mapper.pool_width
         else:
             assert regions is not None
-            mapper = Mapper(reader, regions, pooling, seed)
-            values, window = list(range(1, regions + 1)), mapper.window
+            mapper = Mapper(reader, regions, width, seed)
+            values, window = list(range(1, regions + 1)), mapper.pool_width
             names = {value: f"region {value}" for value in values}
         labels, confidence, counts = _label_tiles(
             reader, mapper, values, memory, scribbles is not None
@@ -115,7 +128,7 @@ def _classifier(model: object) -> TextureClassifier:
 def _label_tiles(
     reader: PictureReader, mapper: Mapper, values: list[int], memory: int, keep_seeds: bool
 ) -> tuple[Store, Store, Int64]:
-    """The label image, the confidence, and each class's area."""
+    """Label every tile. Return the label image, the confidence, and each class's area."""
     lookup = np.array([0, *values], np.min_scalar_type(max(values)))
     is_small = np.prod(reader.shape) * (lookup.itemsize + 1) <= memory * 1e6 / 20
     labels, confidence = (

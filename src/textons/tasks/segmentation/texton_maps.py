@@ -17,7 +17,7 @@ from textons.dictionaries.kmeans import KMeans
 from textons.encoders.nearest import NearestTexton
 from textons.features.views import Region
 from textons.io.picture import Picture
-from textons.tasks.segmentation.planes import block_maxima
+from textons.tasks.segmentation.planes import square_maxima
 
 #: The pixels between neighbours in a map, which are called cells.
 CELL = 2
@@ -62,7 +62,7 @@ def counted_cells(picture: Picture) -> Bools:
     """The cells with a pixel that counts."""
     if picture.mask is None:
         return np.ones(picture.pixels[::CELL, ::CELL].shape[:2], bool)
-    return block_maxima(picture.mask, CELL)
+    return square_maxima(picture.mask, CELL)
 
 
 class TextonMaps:
