@@ -104,8 +104,8 @@ def test_a_disk_array_behaves_as_an_array():
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
-def test_maps_are_written_exactly_in_bands(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(map_files, "_BAND_PIXELS", 2000)
+def test_maps_are_written_exactly_in_tiles(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(map_files, "_TILE_PIXELS", 2000)
     monkeypatch.setattr(map_files, "_STRIP_BYTES", 800)
     path = tmp_path / f"map{suffix}"
     for values in (noise(*SHAPE), noise(*SHAPE, dtype=np.uint16) * 201):

@@ -1,26 +1,24 @@
 """Lists of images with their labels, masks and groups."""
 
-import logging
 import os
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import SupportsIndex
 
 from textons._core.errors import DataError, ParameterError
 from textons._core.types import PathLike
-from textons.io.folders import list_images, list_subfolders
+from textons.io.folders import list_images, list_subfolders, reading_files
 from textons.io.formats import IMAGE_SUFFIXES
 from textons.io.manifests import MANIFEST_SUFFIXES, Manifest, column_key, find_column, read_manifest
 from textons.io.mask_files import masks_among
 from textons.io.mask_folder import MaskFolder
 from textons.io.messages import listing
 from textons.io.picture import ImageSource, Masked
-from textons.io.split_folders import SplitFolders, find_split
+from textons.io.split_folders import find_split
 
 _FOLDER_LABELS = ("label", "subject")
 
@@ -31,16 +29,24 @@ class Dataset:
 
     Attributes
     ----------
-    paths, labels
+    paths, labels : list of str
         Each image's file and class.
-    masks
+    masks : list of str or None
         Each image's mask file, or None.
-    columns
+    columns : dict of lists of str
         A manifest's text, by lower-case column name.
-    groups
+    groups : list of str, optional
         Each image's specimen or person, if they were asked for.
-    test
+    test : Dataset, optional
         The images of `test/`, if these are those of the `train/` beside it.
+
+    Examples
+    --------
+    >>> data = Dataset(["1.jpg", "2.jpg"], ["oak", "elm"], [None, "2_mask.png"])
+    >>> data
+    Dataset(2 images, 2 classes)
+    >>> data.subset([1]).images
+    [Masked(image='2.jpg', mask='2_mask.png')]
     """
 
     paths: list[str]
@@ -92,22 +98,38 @@ def load_dataset(
 
     Parameters
     ----------
-    label
+    source : path
+        The folder or the manifest.
+    label : str
         The manifest column that holds the labels.
-    masks
+    masks : path, optional
         A folder with a mask for every image, matched by relative path and stem. It takes the
         place of a manifest's `mask` column.
-    group_by
+    group_by : str, optional
         The manifest column that names each image's specimen or person.
-    group_pattern
+    group_pattern : str, optional
         A regular expression that finds the same in each relative path, or else in each file
         name. The group is what its parentheses capture, or the whole match if it has none.
+
+    Returns
+    -------
+    Dataset
+        One row for each image. The images are not read until they are used.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     manifest = Path(folder, "trees.csv")
+    ...     _ = manifest.write_text("path,label\\ns1_a.jpg,oak\\ns2_a.jpg,elm")
+    ...     data = load_dataset(manifest, group_pattern="(s[0-9]+)_")
+    >>> data.labels, data.groups
+    (['oak', 'elm'], ['s1', 's2'])
     """
     if group_by is not None and group_pattern is not None:
         raise ParameterError("group by a column or by a pattern, not both")
     path = Path(source)
-    kind = "subject" if column_key(label) == "subject" else "class"
-    with _naming_system_errors():
+    with reading_files():
         mask_folder = None if masks is None else MaskFolder(Path(masks))
         if path.is_dir():
             if group_by is not None:
@@ -115,10 +137,11 @@ def load_dataset(
                     f"{path} is a folder, so it has no column {group_by!r} to group by; "
                     "use a manifest, or a group pattern that finds the group in each path"
                 )
-            if split := find_split(path, mask_folder.root if mask_folder else None):
-                data = _from_split(split, column_key(label), kind, mask_folder)
-            else:
-                data = _from_class_folders(path, column_key(label), kind, mask_folder)
+            train, test = find_split(path, mask_folder.root if mask_folder else None)
+            data = _from_class_folders(train, column_key(label), mask_folder)
+            if test is not None:
+                held_out = _from_class_folders(test, column_key(label), mask_folder, is_test=True)
+                data = replace(data, test=held_out or None)
         elif path.exists() and path.suffix.lower() not in IMAGE_SUFFIXES:
             manifest = read_manifest(path)
             data = replace(
@@ -127,6 +150,7 @@ def load_dataset(
                 groups=None if group_by is None else manifest.filled(group_by),
             )
         else:
+            kind = "subject" if column_key(label) == "subject" else "class"
             problem = "is a single image" if path.exists() else "does not exist"
             raise DataError(
                 f"{path} {problem}; give a folder with one subfolder per {kind}, or a CSV manifest"
@@ -143,11 +167,28 @@ def find_images(
     """List the images in any mix of files, folders and manifests, in order and without labels.
 
     A missing image or mask stays in the list, so that opening it fails for that row alone.
+
+    Parameters
+    ----------
+    sources : path or iterable of paths
+        Image files, folders to search at any depth, and `.csv` or `.tsv` manifests.
+    masks : path, optional
+        A folder with a mask for every image, as in `load_dataset`.
+
+    Returns
+    -------
+    Dataset
+        One row for each image, with an empty label.
+
+    Examples
+    --------
+    >>> find_images(["oak.jpg", "elm.png"]).paths
+    ['oak.jpg', 'elm.png']
     """
     named = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     if not named:
         raise DataError("no images were given")
-    with _naming_system_errors():
+    with reading_files():
         mask_folder = None if masks is None else MaskFolder(Path(masks))
         parts = [_from_source(source, mask_folder) for source in named]
     names = dict.fromkeys(name for part in parts for name in part.columns)
@@ -160,14 +201,6 @@ def find_images(
             for name in names
         },
     )
-
-
-@contextmanager
-def _naming_system_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DataError(f"cannot read {error.filename}: {error.strerror}") from None
 
 
 def _from_source(source: PathLike, masks: MaskFolder | None) -> Dataset:
@@ -199,33 +232,24 @@ def _from_folder(root: Path, images: list[Path], masks: MaskFolder | None) -> Da
     )
 
 
-def _from_split(split: SplitFolders, label: str, kind: str, masks: MaskFolder | None) -> Dataset:
-    data = _from_class_folders(split.train, label, kind, masks)
-    if split.test is not None:
-        test = _from_class_folders(split.test, label, kind, masks, may_be_empty=True)
-        data = replace(data, test=test if len(test) else None)
-    notes = [f"{split.test} is kept for testing"] * (split.test is not None)
-    notes += [f"left out: {', '.join(split.unused)}"] * bool(split.unused)
-    logging.getLogger(__name__).info("Using the images of %s; %s", split.train, "; ".join(notes))
-    return data
-
-
 def _from_class_folders(
-    root: Path, label: str, kind: str, masks: MaskFolder | None, may_be_empty: bool = False
+    root: Path, label: str, masks: MaskFolder | None, is_test: bool = False
 ) -> Dataset:
+    """List a folder with a subfolder for each class. In a test folder, those may be empty."""
     if label not in _FOLDER_LABELS:
         raise DataError(
             f"{root} is a folder, so it has no column {label!r}: its subfolders are the labels. "
             "To label by a column, give a CSV manifest"
         )
-    listed = (_list_images if may_be_empty else _require_images)(root, masks)
+    kind, skip = "subject" if label == "subject" else "class", masks.root if masks else None
+    listed = list_images(root, skip=skip) if is_test else _require_images(root, masks)
     found = _photos(root, listed, masks)
     images = [image for image in found if len(image.parts) > 1]
-    if not images and not may_be_empty:
+    if not images and not is_test:
         raise DataError(f"{root} has no subfolders with images; make one subfolder per {kind}")
     filled = {image.parts[0] for image in listed}
-    classes = list_subfolders(root, skip=masks.root if masks else None)
-    if not may_be_empty and (empty := [name for name in classes if name not in filled]):
+    classes = list_subfolders(root, skip=skip)
+    if not is_test and (empty := [name for name in classes if name not in filled]):
         raise DataError(
             f"these {kind} folders in {root} have no images; add some or remove the folder:"
             + listing(empty)
@@ -263,12 +287,8 @@ def _photos(root: Path, images: list[Path], masks: MaskFolder | None) -> list[Pa
     return [image for image in images if image not in found]
 
 
-def _list_images(root: Path, masks: MaskFolder | None) -> list[Path]:
-    return list_images(root, skip=masks.root if masks else None)
-
-
 def _require_images(root: Path, masks: MaskFolder | None) -> list[Path]:
-    images = _list_images(root, masks)
+    images = list_images(root, skip=masks.root if masks else None)
     if not images:
         raise DataError(f"there are no images in {root} or its subfolders")
     return images

@@ -1,6 +1,6 @@
-"""Image files to rasters. A file's first bytes choose its one decoder.
+"""Decoding image files to rasters. A file's first bytes decide its format.
 
-OpenCV is not among them: its PNG and JPEG libraries print to standard error, where no thread can
+OpenCV is not used: its PNG and JPEG libraries print to standard error, where no thread can
 silence them alone, and it returns some Sun rasters black.
 """
 
@@ -25,6 +25,7 @@ from PIL.ImageFile import ImageFile
 from textons._core.errors import ImageError, TextonsError
 from textons.io.compression import is_lossy
 from textons.io.formats import format_name
+from textons.io.png import png_chunks
 from textons.io.raster import Orientation, Raster, check_size
 from textons.io.sources import ImageData, file_name, open_file
 from textons.io.windows import WHOLE
@@ -65,7 +66,10 @@ def decode(source: ImageData, on_disk: bool = False) -> "Raster | TiffReader":
 
 
 def is_eight_bit_file(source: object) -> bool:
-    """Whether a file's first bytes show that its samples have at most 8 bits."""
+    """Whether a file's first bytes show that its samples have at most 8 bits.
+
+    This spares training a second decoding of every image, only to learn their range of values.
+    """
     with suppress(ImageError), opened(source) as (file, name):
         if name == "Png":
             return file.read(_PNG_DEPTH_AT + 1)[_PNG_DEPTH_AT] <= 8
@@ -107,7 +111,7 @@ def _decode_content(content: bytes, name: str) -> Raster:
         raster = _decode_netpbm(content, image)
     else:
         raster = _decode_with_pillow(image)
-    return replace(raster, lossy=is_lossy(name, content)).upright(Orientation.of(orientation))
+    return replace(raster, lossy=is_lossy(name, content)).upright(orientation)
 
 
 @cache
@@ -119,23 +123,17 @@ def _header_reader(name: str) -> type[ImageFile]:
 
 def _png_exif(content: bytes) -> bytes | None:
     """The eXIf chunk, which Pillow misses when it follows the pixels."""
-    start = 8
-    while start + 8 <= len(content):
-        length, kind = struct.unpack_from(">I4s", content, start)
-        if kind == b"eXIf":
-            return content[start + 8 : start + 8 + length]
-        start += 12 + length
-    return None
+    chunks = png_chunks(BytesIO(content))
+    return next((content[at : at + size] for kind, at, size in chunks if kind == b"eXIf"), None)
 
 
-def _orientation(metadata: bytes | None) -> object:
-    if metadata:
-        # Viewers show a picture with damaged metadata unturned.
-        with suppress(SyntaxError, ValueError, struct.error):
-            exif = Image.Exif()
-            exif.load(metadata)
-            return exif.get(ExifTags.Base.Orientation)
-    return None
+def _orientation(metadata: bytes | None) -> Orientation:
+    exif = Image.Exif()
+    # Viewers show a picture with damaged metadata unturned.
+    with suppress(SyntaxError, ValueError, struct.error):
+        exif.load(metadata or b"")
+        return Orientation.of(exif.get(ExifTags.Base.Orientation))
+    return Orientation()
 
 
 def _decode_png(content: bytes) -> Raster:

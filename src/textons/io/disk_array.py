@@ -9,8 +9,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from textons._core.errors import ImageError, OutputError
+from textons._core.errors import ImageError
 from textons._core.types import Window
+from textons.io.outputs import TEMPORARY_FILE, writing
 
 
 class DiskArray:
@@ -30,12 +31,10 @@ class DiskArray:
 
     @classmethod
     def temporary(cls, shape: tuple[int, ...], dtype: DTypeLike) -> "DiskArray":
-        """Zeros in a file with no name."""
-        try:
+        """Make an array of zeros in a temporary file."""
+        with writing(TEMPORARY_FILE):
             file = tempfile.TemporaryFile()  # noqa: SIM115
             file.truncate(prod(shape) * np.dtype(dtype).itemsize)
-        except OSError as error:
-            raise _no_room(error) from error
         return cls(file, shape, dtype)
 
     def __getitem__(self, window: Window) -> NDArray[Any]:
@@ -53,22 +52,13 @@ class DiskArray:
 
     def __setitem__(self, window: Window, values: NDArray[Any]) -> None:
         rows = np.ascontiguousarray(values, self.dtype)
-        try:
-            with self._lock:
-                for start, row in zip(self._row_starts(window)[0], rows, strict=True):
-                    self._file.seek(start)
-                    self._file.write(row.data)
-                self._file.flush()
-        except OSError as error:
-            raise _no_room(error) from error
+        with writing(TEMPORARY_FILE), self._lock:
+            for start, row in zip(self._row_starts(window)[0], rows, strict=True):
+                self._file.seek(start)
+                self._file.write(row.data)
+            self._file.flush()
 
     def _row_starts(self, window: Window) -> tuple[list[int], int]:
         rows, columns = range(self.shape[0])[window[0]], range(self.shape[1])[window[1]]
         pixels = (row * self.shape[1] + columns.start for row in rows)
         return [self._offset + pixel * self._pixel_bytes for pixel in pixels], len(columns)
-
-
-def _no_room(error: OSError) -> OutputError:
-    return OutputError(
-        f"cannot write a temporary file: {error.strerror or error}; set TMPDIR to another folder"
-    )

@@ -24,7 +24,7 @@ def shown_range(pixels: Float32) -> tuple[float, float]:
 
 
 def as_rgb_bytes(pixels: Float32, black_and_white: tuple[float, float] | None = None) -> Bytes:
-    """`(rows, columns, 3)` levels, by default over the pixels' own `shown_range`."""
+    """Convert pixels to 8-bit `(rows, columns, 3)`, by default over their `shown_range`."""
     black, white = black_and_white or shown_range(pixels)
     levels = np.rint(255 * np.clip((pixels - black) / (white - black), 0, 1)).astype(np.uint8)
     return levels if levels.ndim == 3 else np.repeat(levels[..., None], 3, axis=2)

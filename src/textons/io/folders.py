@@ -1,6 +1,7 @@
 """Finding image files in folders."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from textons._core.errors import DataError
@@ -9,6 +10,15 @@ from textons.io.formats import IMAGE_SUFFIXES
 _SYSTEM_FOLDERS = frozenset(
     {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 )
+
+
+@contextmanager
+def reading_files(kind: str = "") -> Iterator[None]:
+    """Turn an `OSError` raised inside into a `DataError` that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"cannot read {kind}{error.filename}: {error.strerror}") from None
 
 
 def list_images(root: Path, *, skip: Path | None = None) -> list[Path]:
@@ -39,10 +49,8 @@ def _walk(folder: Path, closed: frozenset[Path]) -> Iterator[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    try:
+    with reading_files("the folder "):
         paths = sorted(folder.iterdir(), key=lambda path: path.name)
-    except OSError as error:
-        raise DataError(f"cannot read the folder {folder}: {error.strerror}") from None
     return [
         path
         for path in paths

@@ -5,30 +5,26 @@ Release 0.2.0 left no mark, so its maps are known by how it encoded and coloured
 
 import struct
 import zlib
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
 import tifffile
 
 from textons.io.output_kinds import OutputKind
+from textons.io.png import SIGNATURE, png_chunk, png_chunks
 
 TEXTURE_MAP_MARK, HEAT_MAP_MARK = "textons texture map", "textons heat map"
 
-_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 # The signature and the IHDR chunk, with which every PNG file starts.
 _PNG_HEADER_BYTES = 33
 _FASTEST_DEFLATE = b"\x78\x01"
 
 
-def png_chunk(kind: bytes, data: bytes) -> bytes:
-    """The data, with its length, kind and checksum."""
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
 def marked_png(content: bytes, mark: str) -> bytes:
-    """A PNG file, or the start of one, with a mark after its header."""
+    """Insert a mark after the header of a PNG file, or of the start of one."""
     return content[:_PNG_HEADER_BYTES] + _mark_chunk(mark) + content[_PNG_HEADER_BYTES:]
 
 
@@ -36,46 +32,31 @@ def _mark_chunk(mark: str) -> bytes:
     return png_chunk(b"tEXt", f"Software\0{mark}".encode())
 
 
-def _start(path: Path) -> bytes:
+def _is_map(path: Path, mark: str) -> bool:
+    is_heat_map = mark == HEAT_MAP_MARK
     with path.open("rb") as file:
-        return file.read(2**16)
+        if not (start := file.read(2**16)).startswith(SIGNATURE):
+            return not is_heat_map and _is_tiff_map(path)
+        if start.startswith(_mark_chunk(mark), _PNG_HEADER_BYTES):
+            return True
+        return _is_unmarked_heat_map(path, start) if is_heat_map else _is_unmarked_map(file, start)
 
 
-def _is_texture_map(path: Path) -> bool:
-    if (start := _start(path)).startswith(_PNG_SIGNATURE):
-        is_marked = start.startswith(_mark_chunk(TEXTURE_MAP_MARK), _PNG_HEADER_BYTES)
-        return is_marked or _is_unmarked_png_map(path, start)
+def _is_tiff_map(path: Path) -> bool:
     with tifffile.TiffFile(path) as tiff:
         return tiff.pages.first.software == TEXTURE_MAP_MARK or _is_unmarked_tiff_map(tiff)
 
 
-def _is_heat_map(path: Path) -> bool:
-    if not (start := _start(path)).startswith(_PNG_SIGNATURE):
-        return False
-    is_marked = start.startswith(_mark_chunk(HEAT_MAP_MARK), _PNG_HEADER_BYTES)
-    return is_marked or _is_unmarked_heat_map(path, start)
-
-
-def _chunks(path: Path) -> Iterator[tuple[bytes, int, int]]:
-    """The kind of each chunk of a PNG file, and the place and length of its data."""
-    with path.open("rb") as file:
-        file.seek(len(_PNG_SIGNATURE))
-        while len(head := file.read(8)) == 8:
-            length = int.from_bytes(head[:4])
-            yield head[4:], file.tell(), length
-            file.seek(length + 4, 1)
-
-
-def _is_unmarked_png_map(path: Path, start: bytes) -> bool:
-    """It has unfiltered rows, in a chunk for each band of 4 megapixels and one more.
+def _is_unmarked_map(file: BinaryIO, start: bytes) -> bool:
+    """It has unfiltered rows, in a chunk for each tile of 4 megapixels and one more.
 
     Other writers put all the pixels in one chunk, or fill chunks of a round size.
     """
-    chunks = [chunk for chunk in _chunks(path) if chunk[0] not in (b"IHDR", b"pHYs", b"IEND")]
+    chunks = [each for each in png_chunks(file) if each[0] not in (b"IHDR", b"pHYs", b"IEND")]
     columns, rows, bits, colour_type = struct.unpack_from(">IIBB", start, 16)
     strip = _unmarked_strip_rows(columns * bits // 8 * (3 if colour_type == 2 else 1))
-    bands = range(0, rows, strip * max(2**22 // (strip * columns), 1))
-    if colour_type not in (0, 2) or [kind for kind, _, _ in chunks] != [b"IDAT"] * (len(bands) + 1):
+    tiles = range(0, rows, strip * max(2**22 // (strip * columns), 1))
+    if colour_type not in (0, 2) or [kind for kind, _, _ in chunks] != [b"IDAT"] * (len(tiles) + 1):
         return False
     stream = b"".join(start[place : place + length] for _, place, length in chunks)
     return (
@@ -117,5 +98,5 @@ def _is_unmarked_heat_map(path: Path, start: bytes) -> bool:
     return bool(tint.max() in (127, 128) and np.abs(green - expected_green).max() <= 1.5)
 
 
-TEXTURE_MAP = OutputKind("a texture map", _is_texture_map)
-HEAT_MAP = OutputKind("a heat map", _is_heat_map)
+TEXTURE_MAP = OutputKind("a texture map", partial(_is_map, mark=TEXTURE_MAP_MARK))
+HEAT_MAP = OutputKind("a heat map", partial(_is_map, mark=HEAT_MAP_MARK))

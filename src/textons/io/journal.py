@@ -25,14 +25,14 @@ Results: TypeAlias = Iterable[bytes | ImageError]
 
 
 class Resume(NamedTuple):
-    """`job` is all that results depend on besides the images, as plain values."""
+    """`job` holds all that results depend on besides the images. `tell` shows a message."""
 
     job: object
     tell: Callable[[str], None]
 
 
 def stamp(path: PathLike | None) -> tuple[int, ...] | None:
-    """What changes whenever a file is edited or replaced, or None if there is no such file."""
+    """Give numbers that change when a file is edited or replaced, or None if it is missing."""
     with suppress(OSError, ValueError):
         if path is not None:
             status = Path(path).stat()
@@ -50,7 +50,7 @@ def journaled(
 ) -> Iterator[Results]:
     """Yield every image's result, with `compute` giving those that no earlier run has left.
 
-    They are kept until the block succeeds. `products` are files that `compute` writes, one for
+    They are kept until the body succeeds. `products` are files that `compute` writes, one for
     each image, without which its result is void. A stream has no journal.
     """
     if output is None or resume is None or is_stream(Path(output)):
@@ -135,7 +135,7 @@ class _Journal:
 
 @contextmanager
 def _opened(output: PathLike) -> Iterator[_Journal]:
-    """The output's journal, which is removed unless the block fails with results in it."""
+    """The output's journal, which is removed unless the body fails with results in it."""
     target = Path(os.path.realpath(output))
     name = target.name if len(os.fsencode(target.name)) < _LONGEST_NAME else _digest(target).hex()
     path = target.with_name(name + SUFFIX)

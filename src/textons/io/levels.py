@@ -35,7 +35,7 @@ class Levels(NamedTuple):
 
     @classmethod
     def of(cls, picture: Picture) -> "Levels":
-        """Those of a picture that knows how it was stored."""
+        """Measure the levels of a picture that has a `storage`."""
         assert picture.storage is not None
         pixels, white = np.atleast_3d(picture.pixels), picture.storage.white
         down, across = (-(-side // _SAMPLE_SIDE) for side in pixels.shape[:2])
@@ -54,7 +54,7 @@ class Levels(NamedTuple):
         return cls(picture.name, kind, white, low, high, peak, bool(is_blank), bool(is_clipped))
 
     def numbered(self, index: int) -> "Levels":
-        """The same, with an array named by its place in a list."""
+        """Name an image that has no path by its place in a list."""
         return self._replace(name=f"image {index}") if self.name == UNNAMED_IMAGE else self
 
     def __str__(self) -> str:

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from textons._core.errors import DataError
+from textons.io.folders import reading_files
 from textons.io.outputs import plain_text
 
 MAX_MANIFEST_BYTES = 64 * 2**20
@@ -100,11 +101,8 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_MANIFEST_BYTES + 1)
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from None
+    with reading_files(), path.open("rb") as file:
+        content = file.read(MAX_MANIFEST_BYTES + 1)
     if len(content) > MAX_MANIFEST_BYTES:
         raise DataError(f"{path} is over the {MAX_MANIFEST_BYTES // 2**20} MiB limit on manifests")
     # PowerShell, and a spreadsheet's "Unicode text", write UTF-16 after its mark.

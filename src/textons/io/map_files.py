@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from textons._core.types import Window
 from textons.io.geometry import Geometry
-from textons.io.image_marks import TEXTURE_MAP_MARK, marked_png, png_chunk
+from textons.io.image_marks import TEXTURE_MAP_MARK, marked_png
+from textons.io.png import SIGNATURE, png_chunk
 
 #: Gives a window of an image: 8-bit or 16-bit, grey or RGB.
 Painter: TypeAlias = Callable[[Window], NDArray[Any]]
 
-_BAND_PIXELS = 2**22
+_TILE_PIXELS = 2**22
 _STRIP_BYTES = 2**18
 
 
@@ -26,8 +27,8 @@ def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geom
     corner = paint((slice(0, 1), slice(0, 1)))
     rows, columns = shape
     strip = max(_STRIP_BYTES // (columns * corner.nbytes), 1)
-    height = strip * max(_BAND_PIXELS // (strip * columns), 1)
-    bands = (
+    height = strip * max(_TILE_PIXELS // (strip * columns), 1)
+    tiles = (
         paint((slice(top, min(top + height, rows)), slice(0, columns)))
         for top in range(0, rows, height)
     )
@@ -35,11 +36,11 @@ def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geom
         with path.open("wb") as file:
             file.write(_png_header(shape, corner, geometry))
             packer = zlib.compressobj(1)
-            for band in bands:
-                file.write(png_chunk(b"IDAT", packer.compress(_png_rows(band))))
+            for tile in tiles:
+                file.write(png_chunk(b"IDAT", packer.compress(_png_rows(tile))))
             file.write(png_chunk(b"IDAT", packer.flush()) + png_chunk(b"IEND", b""))
         return
-    strips = (band[top : top + strip] for band in bands for top in range(0, len(band), strip))
+    strips = (tile[top : top + strip] for tile in tiles for top in range(0, len(tile), strip))
     tifffile.imwrite(
         path,
         (zlib.compress(part.tobytes(), 1) for part in strips),
@@ -57,13 +58,13 @@ def write_map(path: Path, paint: Painter, shape: tuple[int, ...], geometry: Geom
 def _png_header(shape: tuple[int, ...], corner: NDArray[Any], geometry: Geometry) -> bytes:
     colour_type = 2 if corner.ndim == 3 else 0
     fields = struct.pack(">IIBB3x", shape[1], shape[0], 8 * corner.itemsize, colour_type)
-    header = b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", fields)
+    header = SIGNATURE + png_chunk(b"IHDR", fields)
     if resolution := geometry.pixels_per_metre:
         header += png_chunk(b"pHYs", struct.pack(">IIB", *resolution, 1))
     return marked_png(header, TEXTURE_MAP_MARK)
 
 
-def _png_rows(band: NDArray[Any]) -> bytes:
+def _png_rows(tile: NDArray[Any]) -> bytes:
     """Big-endian rows, each after a zero that says it is not filtered."""
-    rows = np.ascontiguousarray(band, band.dtype.newbyteorder(">")).reshape(len(band), -1)
+    rows = np.ascontiguousarray(tile, tile.dtype.newbyteorder(">")).reshape(len(tile), -1)
     return np.pad(rows.view(np.uint8), ((0, 0), (1, 0))).tobytes()

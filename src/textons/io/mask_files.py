@@ -22,7 +22,7 @@ _CLEAR_SHARE = 0.95
 
 
 def masks_among(root: Path, images: list[Path]) -> dict[Path, Path]:
-    """Each mask among these images under `root`, with the photo that it belongs to.
+    """Map each mask among these images under `root` to the photo that it belongs to.
 
     `a_mask.png` beside `a.jpg` is a mask by its name. `a.png`, `a_gt.png`, `masks/a.png` and the
     like are masks if they look like one and the photo does not.
@@ -46,7 +46,7 @@ def masks_among(root: Path, images: list[Path]) -> dict[Path, Path]:
 
 
 def _key(image: Path) -> tuple[str, ...]:
-    """The path without all that may set a mask's apart from its photo's."""
+    """Strip from a path the words by which a mask's path may differ from its photo's."""
     folders = [
         name
         for name in image.parent.parts

@@ -1,4 +1,4 @@
-"""Which pixels count, and what takes the place of the others."""
+"""Finding the pixels that count, and filling in the others."""
 
 from collections.abc import Iterable
 from typing import Any

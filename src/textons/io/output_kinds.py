@@ -16,7 +16,7 @@ _NUMBER_OR_EMPTY = re.compile(r"|-?([0-9.]+(e[-+][0-9]+)?|nan|inf)")
 
 
 class OutputKind(NamedTuple):
-    """`name` reads as in "it is not a model". `matches` may also raise for another kind of file."""
+    """A kind of file, with a `name` such as "a model". `matches` may raise for another kind."""
 
     name: str
     matches: Callable[[Path], bool]

@@ -17,6 +17,8 @@ from textons._core.types import PathLike
 from textons.io.output_kinds import OutputKind
 from textons.io.partial_files import clear_abandoned, partial_folder
 
+TEMPORARY_FILE = "a temporary file (TMPDIR can name another folder)"
+
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _STANDARD_OUTPUT = 1
@@ -26,7 +28,7 @@ _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 def check_writable(path: PathLike) -> None:
     """Raise `OutputError` unless a file can be written at `path`."""
     target = Path(path)
-    with _naming(path):
+    with writing(path):
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise OutputError(f"cannot write {path}: it is a folder; give a file name")
         if target.exists() and not os.access(target, os.W_OK):
@@ -48,7 +50,7 @@ def check_replaceable(path: PathLike, kind: OutputKind) -> None:
 def protect_other_kinds(path: PathLike, kind: OutputKind) -> None:
     """Raise `OutputError` if `path` is a file that holds anything but an output of this kind."""
     target = Path(path)
-    with _naming(path):
+    with writing(path):
         if is_stream(target) or not target.exists() or not target.stat().st_size:
             return
     # It may be any file at all, and each reader has errors of its own for what is not its format.
@@ -63,7 +65,7 @@ def protect_other_kinds(path: PathLike, kind: OutputKind) -> None:
 
 def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
     """Make a folder for many outputs. It must be writable, and hold no input to be replaced."""
-    with _naming(folder):
+    with writing(folder):
         parents = {Path(source).parent for source in inputs}
         if folder.is_dir() and any(path.is_dir() and path.samefile(folder) for path in parents):
             raise OutputError(f"cannot write to {folder}: it holds some of the inputs")
@@ -73,7 +75,7 @@ def prepare_folder(folder: Path, inputs: Iterable[PathLike]) -> None:
 
 @contextmanager
 def atomic_write(path: PathLike, kind: OutputKind, *, private: bool = False) -> Iterator[Path]:
-    """Yield a temporary file, with the suffix of `path`, that replaces it if the block succeeds.
+    """Yield a temporary file, with the suffix of `path`, that replaces it unless there is an error.
 
     Only a file of the same `kind` is replaced, and its permissions are kept. `private` lets only
     the owner read the file instead. A symbolic link is followed, and a device or pipe is given the
@@ -81,7 +83,7 @@ def atomic_write(path: PathLike, kind: OutputKind, *, private: bool = False) -> 
     """
     check_replaceable(path, kind)
     target = Path(path)
-    with _naming(path):
+    with writing(path):
         writer = _copied_into(target) if is_stream(target) else _renamed_over(target, private)
         with writer as temporary:
             yield temporary
@@ -91,14 +93,14 @@ def atomic_write(path: PathLike, kind: OutputKind, *, private: bool = False) -> 
 def scratch_file(content: bytes = b"") -> Iterator[Path]:
     """Yield a file with this content in the system's temporary folder. Raises `OutputError`."""
     with ExitStack() as cleanup:
-        with _naming("a temporary file (TMPDIR can name another folder)"):
+        with writing(TEMPORARY_FILE):
             path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "scratch")
             path.write_bytes(content)
         yield path
 
 
 def spreadsheet_text(value: str) -> str:
-    """`value` as a CSV cell that a spreadsheet shows as text and never runs as a formula."""
+    """Escape `value` so that a spreadsheet shows it as text and never runs it as a formula."""
     # A value that looks quoted already is quoted again, so that `plain_text` can tell the two.
     bare = value.lstrip("'")
     is_formula = bare.startswith(("\t", "\r")) or bare.lstrip().startswith(("=", "+", "-", "@"))
@@ -106,24 +108,25 @@ def spreadsheet_text(value: str) -> str:
 
 
 def plain_text(cell: str) -> str:
-    """The value that `spreadsheet_text` made a cell from."""
+    """Undo `spreadsheet_text`."""
     return cell[1:] if cell.startswith("'") and spreadsheet_text(cell[1:]) == cell else cell
 
 
 def csv_cell(value: str) -> str:
-    """`spreadsheet_text`, quoted where CSV needs that."""
+    """Apply `spreadsheet_text`, and add quotes where CSV needs them."""
     text = spreadsheet_text(value)
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _try_writing(folder: Path) -> None:
-    """Permission bits do not show a read-only mount, an ACL or a quota; trying does."""
+    """Try to write in a folder. Its permissions do not show a read-only mount or a quota."""
     with partial_folder(folder):
         pass
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn an `OSError` raised inside into an `OutputError` that names `path`."""
     try:
         yield
     except TextonsError:
@@ -157,7 +160,7 @@ def _renamed_over(target: Path, private: bool) -> Iterator[Path]:
 
 
 def _give_permissions(path: Path, wanted: os.stat_result) -> None:
-    """Nothing is set that is right already, since some file systems refuse every change."""
+    """Change only the group or mode that differs, since some file systems refuse every change."""
     found = path.stat()
     if found.st_gid != wanted.st_gid:
         with suppress(OSError):

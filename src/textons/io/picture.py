@@ -306,5 +306,5 @@ def _rows(array: NDArray[Any]) -> Iterable[Any]:
 
 
 def _may_be_channels(planes: NDArray[Any]) -> bool:
-    """Whether there are three, or three and an outline."""
+    """Whether the planes may be RGB: there are three, or a fourth has two values like alpha."""
     return len(planes) == 3 or (len(planes) == 4 and len(np.unique(planes[3])) <= 2)

@@ -126,7 +126,7 @@ class Raster:
         )
 
     def scaled(self) -> Float32:
-        """A new C-ordered array with black at 0 and white at 1. Grey has no channel axis."""
+        """Copy finite samples, with black at 0 and white at 1. Grey loses its channel axis."""
         samples = without_repeated_channels(self.samples)
         if samples.dtype.kind == "f":
             _check_magnitude(samples)
@@ -149,7 +149,7 @@ def check_size(rows: int, columns: int) -> None:
 
 
 def without_repeated_channels(samples: NDArray[Any]) -> NDArray[Any]:
-    """One channel if all three are the same, else `samples`."""
+    """Reduce RGB samples to one channel if all three are the same."""
     if samples.ndim == 2:
         return samples
     has_nan = samples.dtype.kind == "f"
@@ -163,7 +163,7 @@ def without_repeated_channels(samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def implied_full_scale(samples: NDArray[Any]) -> int:
-    """The white of integers whose file or array states none."""
+    """Choose the value that means white, for integers whose file or array states none."""
     if samples.dtype.kind == "b":
         return 1
     largest = int(np.iinfo(samples.dtype).max)
@@ -175,9 +175,7 @@ def implied_full_scale(samples: NDArray[Any]) -> int:
 
 
 def _check_magnitude(samples: NDArray[Any]) -> None:
-    finite = np.isfinite(samples)
-    values = samples if finite.all() else samples[finite]
-    peak = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    peak = max(float(samples.max()), -float(samples.min()))
     if peak > MAX_MAGNITUDE:
         raise ImageError(
             f"a pixel of magnitude {peak:.3g} is over the limit of {MAX_MAGNITUDE:g}; "

@@ -1,7 +1,7 @@
 """Folders that are already divided into `train/` and `test/`."""
 
+import logging
 from pathlib import Path
-from typing import NamedTuple
 
 from textons.io.folders import list_subfolders
 
@@ -10,28 +10,26 @@ _TRAINING = ("train", "training")
 _HELD_OUT = ("test", "testing", "val", "valid", "validation")
 
 
-class SplitFolders(NamedTuple):
-    """The folder to train on, the one to test on if any has classes, and the others' names."""
+def find_split(root: Path, skip: Path | None = None) -> tuple[Path, Path | None]:
+    """Choose the folder to train on and any to test on, and log the choice.
 
-    train: Path
-    test: Path | None
-    unused: list[str]
-
-
-def find_split(root: Path, skip: Path | None = None) -> SplitFolders | None:
-    """How `root` is divided, or None if its subfolders are classes. `skip` is not looked at."""
+    If the subfolders of `root` are classes, that is `root` and None. `skip` is not looked at.
+    """
     names = list_subfolders(root, skip=skip)
     training, held_out = (
         [name for word in words for name in names if name.lower() == word]
         for words in (_TRAINING, _HELD_OUT)
     )
     if not training or not held_out:
-        return None
+        return root, None
     classes = {name: set(list_subfolders(root / name, skip=skip)) for name in training + held_out}
     train = training[0]
     shares_classes = any(classes[train] & classes[name] for name in held_out)
     if not classes[train] or not (shares_classes or len(classes) == len(names)):
-        return None
+        return root, None
     test = next((name for name in held_out if classes[name]), None)
-    unused = [name for name in names if name not in (train, test)]
-    return SplitFolders(root / train, root / test if test else None, unused)
+    notes = [f"{root / test} is kept for testing"] if test else []
+    if unused := [name for name in names if name not in (train, test)]:
+        notes.append(f"left out: {', '.join(unused)}")
+    logging.getLogger(__name__).info("Using the images of %s; %s", root / train, "; ".join(notes))
+    return root / train, root / test if test else None
