@@ -124,6 +124,7 @@ def test_check_images_takes_a_series_by_position():
         (GREY, r"write \[image\]"),
         (RGB, r"write \[image\]"),
         ([], "empty"),
+        (np.array([b"BM\0"]), "pass them in a list"),
         ({"a.png"}, "not a set"),
         (["a.png", None], "image 1 is a NoneType"),
     ],

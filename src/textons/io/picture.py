@@ -253,7 +253,7 @@ def check_images(images: Any) -> list[ImageSource]:
         raise DataError("the list of images is empty")
     for index, source in enumerate(sources):
         if not (is_file(source) or isinstance(source, np.ndarray | Masked | Picture)):
-            raise DataError(f"image {index} is a {type(source).__name__}, not a path or an array")
+            raise DataError(f"image {index} is a {type(source).__name__}, not a file or an array")
     return sources
 
 
@@ -288,6 +288,8 @@ def try_each_image(
 
 
 def _rows(array: NDArray[Any]) -> Iterable[Any]:
+    if array.dtype.kind == "S":
+        raise DataError("a NumPy array of bytes cuts off their final zeros; pass them in a list")
     if array.dtype.kind in "OU":
         if array.ndim == 1 or array.shape[1:] == (1,):
             return list(array.ravel().tolist())
