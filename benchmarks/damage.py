@@ -1,7 +1,7 @@
 """Ways to spoil a grey picture of 0 to 255. Each takes the picture and a random generator.
 
-`SEEN` are the kinds that the matcher was designed against. `UNSEEN` were first tried once the
-design was fixed. A kind that ignores its generator does exactly the same to every picture.
+`SEEN` are the kinds that the matcher was designed against. `UNSEEN` played no part in its
+design. A kind that ignores its generator does exactly the same to every picture.
 """
 
 import cv2
@@ -128,6 +128,8 @@ SEEN = MILD | {
     "Turned 90°": lambda x, rng: np.rot90(x),
     "Stripes": stripes,
     "Plaster": plaster,
+    "Dust": lambda x, rng: x * (1 - 0.2 * _drawn(x, _dust)),
+    "Mesh": lambda x, rng: x * (1 - 0.1 * _drawn(x, _mesh)),
     "Overexposed": lambda x, rng: x * 255 / np.quantile(x, 0.6),
 }
 UNSEEN = {
@@ -141,9 +143,11 @@ UNSEEN = {
     "Vignette": lambda x, rng: x * (1 - 1.6 * _radii(x) ** 2),
     "Glare": lambda x, rng: x + 200 * np.exp(-((_radii(x, 0.4, 0.6) / 0.15) ** 2)),
     "Scratches": lambda x, rng: x + 12 * _drawn(x, _scratches),
-    "Dust": lambda x, rng: x * (1 - 0.1 * _drawn(x, _dust)),
     "Watermark": lambda x, rng: x + 10 * _drawn(x, _words),
-    "Mesh": lambda x, rng: x * (1 - 0.1 * _drawn(x, _mesh)),
+    "Rings": lambda x, rng: x + 4 * np.sin(150 * _radii(x, 0.3, 0.3) ** 2),
+    "Slanting shadows": lambda x, rng: x * (1 - 0.15 * (np.indices(x.shape).sum(0) % 30 < 12)),
+    "Dither": lambda x, rng: (x + np.indices(x.shape).sum(0) % 2 * 12) // 24 * 24,
+    "Reflection": lambda x, rng: x + 15 * cv2.GaussianBlur(_drawn(x, _words).T, (0, 0), 2),
     "Banding": lambda x, rng: x + rng.normal(0, 3, (len(x), 1)),
     "Median filter": lambda x, rng: cv2.medianBlur(as_bytes(x), 7),
     "Half covered": lambda x, rng: np.where(np.arange(x.shape[1]) < x.shape[1] // 2, 90, x),

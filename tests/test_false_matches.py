@@ -33,6 +33,7 @@ DAMAGE = {
     "blur": lambda x: cv2.GaussianBlur(x, (0, 0), 2),
     "noise": lambda x: as_bytes(x + noise(int(x.sum()), 20)),
     "the same noise": lambda x: as_bytes(x + noise(0, 12)),
+    "the same smudges": lambda x: as_bytes(x + 18 * skin(0, 64)),
     "border": lambda x: np.pad(x[5:-5, 5:-5], 5),
     "stamp": lambda x: cv2.putText(x.copy(), "12:30", (2, 60), 0, 0.4, 255),
     "stripes": lambda x: as_bytes(x + 20 * np.sin(np.arange(64) * 1.2)[:, None]),

@@ -69,7 +69,7 @@ def _inspect(textons, f):
 
 
 def _matcher(textons, f):
-    return textons.biometrics.Matcher(f.biometric_method)
+    return textons.biometrics.Matcher(f.biometric_method, trust_texture=True)
 
 
 COMMANDS = {
@@ -103,24 +103,24 @@ COMMANDS = {
         lambda t, f: t.biometrics.save_crops(_found(f), f"{f.out}/crops", "centre"),
     ),
     "biometric fit": Command(
-        "biometric fit {f.data} -o {f.matcher} --method {f.biometric_method}",
+        "biometric fit {f.data} -o {f.matcher} --method {f.biometric_method} --trust-texture",
         lambda t, f: _matcher(t, f).fit(f.data).save(f.matcher),
     ),
     "biometric enrol": Command(
-        "biometric enrol {f.gallery} {f.data} --matcher {f.matcher}",
+        "biometric enrol {f.gallery} {f.data} --matcher {f.matcher} --allow-matches",
         lambda t, f: t.biometrics.Gallery(f.gallery, t.biometrics.load_matcher(f.matcher)).enrol(
-            f.data
+            f.data, allow_matches=True
         ),
         "biometric fit",
     ),
     "biometric identify": Command(
-        "biometric identify {f.gallery} {f.image}",
-        lambda t, f: t.biometrics.Gallery(f.gallery).identify([f.image]),
+        "biometric identify {f.gallery} {f.image} --false-match-rate 0.5",
+        lambda t, f: t.biometrics.Gallery(f.gallery).identify([f.image], false_match_rate=0.5),
         "biometric enrol",
     ),
     "biometric verify": Command(
-        "biometric verify {f.gallery} 000 {f.image}",
-        lambda t, f: t.biometrics.Gallery(f.gallery).verify("000", [f.image]),
+        "biometric verify {f.gallery} 000 {f.image} --false-match-rate 0.5",
+        lambda t, f: t.biometrics.Gallery(f.gallery).verify("000", [f.image], None, 0.5),
         "biometric enrol",
     ),
     "biometric list": Command(

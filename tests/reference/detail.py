@@ -34,7 +34,7 @@ def part_agreements(probe, places, turns, valid, moves, span):
         for pooled in maximum_filter(maps, (1, 1, 3, 3)).clip(-31, 31)
     ]
     turn, pose, *shift = np.unravel_index(np.argmax(sums), np.shape(sums))
-    near, variances, in_place = np.zeros((16, 5, 5)), np.zeros(16), np.zeros(16)
+    near, variances, in_place = np.zeros((16, 5, 5)), np.zeros(16), np.zeros((3, 16))
     for block, (y, x) in enumerate(moves[pose] + shift + 8):
         row, column = divmod(block, 8)
         seen = np.pad(places, span // 2)[8 * row + y, 8 * column + x]
@@ -42,7 +42,9 @@ def part_agreements(probe, places, turns, valid, moves, span):
             own, part = maps[turn][block], row // 2 * 4 + column // 2
             near[part] += np.pad(own, 2)[y : y + 5, x : x + 5]
             variances[part] += np.mean(own[own != 0] ** 2)
-            in_place[part] += maps[0][block, span // 2, span // 2]
-    return np.array([near.max(axis=(1, 2)), in_place]) / np.sqrt(
+            still = maps[0][block, span // 2 - 1 : span // 2 + 2, span // 2 - 1 : span // 2 + 2]
+            rises = [(b - a) * bool(a and b) for a, _, b in (still[:, 1], still[1])]
+            in_place[:, part] += still[1, 1], *rises
+    return np.array([near.max(axis=(1, 2)), *in_place]) / np.sqrt(
         np.where(variances, variances, np.nan)
     )

@@ -137,13 +137,20 @@ def _variance(maps: Maps, block: int, span: int) -> float:
 
 
 @kernel
+def _rise(before: int, after: int) -> int:
+    """Nothing where a zero shows that one side is out of view."""
+    return after - before if before and after else 0
+
+
+@kernel
 def part_agreements(
     laid: Words, counted: Maps, words: Words, valid: Bools, moves: Int64, span: int
 ) -> Float32:
-    """`(references, 2, 16)` agreements of the parts, in deviations of those at wrong shifts.
+    """`(references, 4, 16)` agreements of the parts, in deviations of those at wrong shifts.
 
     The first is at the pose and shift at which all the blocks agree best, and the second with the
-    pictures laid exactly on each other. Both are NaN for a part that is out of view at that pose.
+    pictures laid exactly on each other. The last two are how much better they agree a sample down
+    from there than up, and right than left. All are NaN for a part that is out of view.
 
     `laid` and `counted` are a probe's `strips`. `words` is `(references, turns, 2, 8, 8)`, upright
     first, and `valid` marks their blocks. `moves` holds `(poses, 64)` offsets into a map of shifts.
@@ -156,8 +163,8 @@ def part_agreements(
     sums = np.empty_like(outside)
     outside[np.arange(len(sums)) % span >= shifts] = -16_000
     starts = moves + (STRETCH + 1) * (span + 1)
-    found = np.full((len(words), 2, 16), np.nan, np.float32)
-    side = 2 * SLACK + 1
+    found = np.full((len(words), 4, 16), np.nan, np.float32)
+    side, centre = 2 * SLACK + 1, edge + span // 2 * (span + 1)
     near = np.empty(side * side, np.int32)
     for reference in range(len(words)):
         _fill_maps(laid, counted, words[reference], valid[reference], span, maps)
@@ -172,7 +179,7 @@ def part_agreements(
                         best_shift += 1
         for part in range(16):
             near[:] = 0
-            variance, in_place = 0.0, 0
+            variance, in_place, down, right = 0.0, 0, 0, 0
             for corner in range(4):
                 row, column = part // 4 * 2 + corner // 2, part % 4 * 2 + corner % 2
                 block, own = 8 * row + column, 64 * best_turn + 8 * row + column
@@ -182,10 +189,12 @@ def part_agreements(
                     and counted[column, 8 * row * span + shift]
                 ):
                     variance += _variance(maps, own, span)
-                    in_place += maps[block, edge + span // 2 * (span + 1)]
+                    in_place += maps[block, centre]
+                    down += _rise(maps[block, centre - span], maps[block, centre + span])
+                    right += _rise(maps[block, centre - 1], maps[block, centre + 1])
                     for at in range(len(near)):
                         near[at] += maps[own, max(shift + at // side * span + at % side - SLACK, 0)]
             if variance:
-                found[reference, 0, part] = near.max() / np.sqrt(variance)
-                found[reference, 1, part] = in_place / np.sqrt(variance)
+                for kind, value in enumerate((np.int64(near.max()), in_place, down, right)):
+                    found[reference, kind, part] = value / np.sqrt(variance)
     return found

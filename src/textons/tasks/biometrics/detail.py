@@ -5,7 +5,8 @@ up. Three things keep it out of this score:
 
 - A part's agreement counts in deviations of its own agreement at wrong shifts, which blur widens.
 - The parts that agree best are left out, and with them a stamp or a plaster.
-- What agrees pixel for pixel, as the camera's own pattern does and skin does not, is subtracted.
+- What lies in the same place to a fraction of a pixel, as dust does and a hand does not, is
+  subtracted.
 """
 
 from functools import cache
@@ -43,7 +44,9 @@ _CHANCE = 1.9
 _COUNTED = (0.15, 0.7)
 _LEAST_PARTS = 5
 #: An identical picture agrees by about 14, and so survives the subtraction.
-_MOST_SUBTRACTED = 4
+_MOST_SUBTRACTED = 6
+#: The movement, in deviations of its estimate, that shows a hand and not a pattern in the camera.
+_LEAST_SLIP = 6
 _RUN = np.eye(11, dtype=np.uint8)
 _RUNS = _RUN, _RUN[::-1].copy(), _RUN.max(axis=0, keepdims=True), _RUN.max(axis=1, keepdims=True)
 
@@ -52,7 +55,6 @@ DETAIL = np.dtype(
     [
         ("planes", "<u8", (4, 64)),
         ("places", "<u8", PLACES),
-        ("grain", "<u8", 64),
         ("blocks", "<u8", (len(_TURNS), 2, 8, 8)),
         ("valid", "u1", (len(_TURNS), 8)),
     ]
@@ -70,7 +72,7 @@ def working_size(picture: Picture) -> tuple[Float32, Bools]:
 
 
 def detail_of(picture: Picture) -> Details:
-    """One `DETAIL`: the signs of four line filters, upright and turned, and of the finest grain."""
+    """One `DETAIL`: the signs of four line filters, upright and turned either way."""
     grey, inside = working_size(picture)
     fine = without_shading(grey, 3)
     contrast = cv2.blur(np.abs(fine), (5, 5))
@@ -78,8 +80,7 @@ def detail_of(picture: Picture) -> Details:
     plain = (inside & (contrast < _FOREIGN_CONTRAST * usual)).astype(np.float32)
     skin = np.asarray(cv2.erode(plain, np.ones((3, 3), np.uint8)), np.float32)
     views = [_turned(fine * skin, skin, turn) for turn in _TURNS]
-    grain = cv2.Sobel(grey, cv2.CV_32F, 2, 2)[::2, ::2] > 0
-    return _packed([planes for planes, _ in views], [shown for _, shown in views], grain)
+    return _packed([planes for planes, _ in views], [shown for _, shown in views])
 
 
 def detail_of_code(code: NDArray[np.uint8]) -> Details:
@@ -98,13 +99,12 @@ def detail_of_code(code: NDArray[np.uint8]) -> Details:
         )
         runs |= cv2.dilate(even.view(np.uint8), line)
     shown = valid & (runs == 0).repeat(2, axis=0).repeat(2, axis=1)
-    return _packed([planes], [shown.astype(np.float32)], np.zeros_like(shown))
+    return _packed([planes], [shown.astype(np.float32)])
 
 
-def _packed(planes: list[Bools], shown: list[Float32], grain: Bools) -> Details:
+def _packed(planes: list[Bools], shown: list[Float32]) -> Details:
     """One `DETAIL` from `(4, 64, 64)` signs and `(64, 64)` shares of skin, for each turn given."""
     detail = np.zeros(1, DETAIL)
-    detail["grain"] = _rows(grain)
     for turn, (signs, share) in enumerate(zip(planes, shown, strict=True)):
         valid = cv2.blur(share, (8, 8), anchor=(0, 0)) > 0.7
         if not turn:
@@ -114,13 +114,15 @@ def _packed(planes: list[Bools], shown: list[Float32], grain: Bools) -> Details:
     return detail
 
 
-def agreements(probes: Details, references: Details, span: Span) -> Float32:
-    """The `(probes, references)` scores, which lie near 0 for strangers."""
+def agreements(probes: Details, references: Details, span: Span, pitch: float = 1) -> Float32:
+    """The `(probes, references)` scores, which lie near 0 for strangers.
+
+    `pitch` is how much coarser than its samples the detail is, which hides small movements.
+    """
     blocks = np.ascontiguousarray(references["blocks"])
     valid = (
         np.unpackbits(references["valid"], axis=-1).view(np.bool_).reshape(-1, len(_TURNS), 8, 8)
     )
-    grains = np.ascontiguousarray(references["grain"])
 
     def score(row: int) -> Float32:
         probe = probes[row]
@@ -128,29 +130,31 @@ def agreements(probes: Details, references: Details, span: Span) -> Float32:
         words = block_words(np.ascontiguousarray(probe["planes"]), 1)
         laid, counted = strips(words, places.reshape(PLACES, 64), span)
         parts = part_agreements(laid, counted, blocks, valid, _moves(span), span)
-        return _score(parts, _grain_correlations(probe["grain"], grains))
+        return _score(parts, pitch)
 
     return np.array(spread(score, range(len(probes))) if len(probes) > 1 else [score(0)])
 
 
-def _score(parts: Float32, grain: Float32) -> Float32:
+def _score(parts: Float32, pitch: float) -> Float32:
     seen = np.isfinite(parts[:, 0]).sum(axis=1, keepdims=True)
     ranks = np.arange(parts.shape[2])
     counted = (ranks >= np.floor(_COUNTED[0] * seen)) & (ranks < np.ceil(_COUNTED[1] * seen))
     count = np.maximum(counted.sum(axis=1), 1)
-    posed, in_place = np.where(counted[:, None], np.sort(parts), 0).sum(axis=2).T / count
-    fixed = np.minimum(in_place - 1, 15 * (grain - 0.05)).clip(0, _MOST_SUBTRACTED)
+    posed, in_place = np.where(counted[:, None], np.sort(parts[:, :2]), 0).sum(axis=2).T / count
+    slip = np.linalg.norm(np.nan_to_num(parts[:, 2:]).reshape(-1, 32) @ _slips(), axis=1)
+    still = (_LEAST_SLIP - pitch * slip).clip(0, 1) * (1 - (posed - in_place) / 1.5).clip(0, 1)
+    fixed = still * (in_place - 1).clip(0, _MOST_SUBTRACTED)
     lead = np.where(seen[:, 0] < _LEAST_PARTS, 0, posed - _CHANCE - fixed)
     return np.asarray(lead * np.sqrt(count), np.float32)
 
 
-def _grain_correlations(probe: Words, references: Words) -> Float32:
-    both, first, second = (
-        np.bitwise_count(bits).mean(axis=-1) / 64
-        for bits in (probe & references, probe, references)
-    )
-    deviations = np.sqrt(first * (1 - first) * second * (1 - second))
-    return np.asarray((both - first * second) / np.maximum(deviations, 1e-9), np.float32)
+@cache
+def _slips() -> Float32:
+    """Unit vectors of how the parts move, down and then across, in a shift, a zoom or a turn."""
+    rows, columns = np.indices((4, 4)).reshape(2, -1) - 1.5
+    one, none = np.ones(16), np.zeros(16)
+    slips = np.reshape([(one, none), (none, one), (rows, columns), (columns, -rows)], (4, 32)).T
+    return np.asarray(slips / np.linalg.norm(slips, axis=0), np.float32)
 
 
 def _turned(fine: Float32, skin: Float32, degrees: float) -> tuple[Bools, Float32]:

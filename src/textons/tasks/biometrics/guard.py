@@ -1,7 +1,7 @@
 """The test that every match must pass, whatever the method: that the creases line up."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -41,6 +41,8 @@ class Guard(Stage, tag="guard"):
     span: Span = ALIGNED
     leads: bool = False
 
+    pitch: ClassVar[float] = 1
+
     #: What 1% of strangers exceed under the damage that raises them most.
     level_: float = fitted()
     #: How far that is above the level of clean strangers.
@@ -79,7 +81,7 @@ class Guard(Stage, tag="guard"):
 
     def pairwise(self, probes: Bytes, references: Bytes) -> Float32:
         """The `(probes, references)` scores of the last parts of templates."""
-        return agreements(self._details(probes), self._details(references), self.span)
+        return agreements(self._details(probes), self._details(references), self.span, self.pitch)
 
     def rarity(self, scores: Float32, sizes: Int64) -> Float64:
         """−log of the share of strangers who reach these scores against sets of these sizes."""
@@ -91,6 +93,8 @@ class Guard(Stage, tag="guard"):
 
 class CodeGuard(Guard, tag="code-guard"):
     """A guard for templates that hold no detail, but end with a Competitive Code."""
+
+    pitch: ClassVar[float] = 1.8
 
     @property
     def size(self) -> int:
