@@ -86,7 +86,7 @@ def test_the_pose_is_that_of_the_valleys():
     [
         (lambda: np.hstack([hand_photo()[:, 150:470]] * 2), "more than one hand"),
         (lambda: hand_photo(scale=0.27)[240:360, 240:360], "pixels wide"),
-        (lambda: hand_photo()[:355], "cuts the hand off"),
+        (lambda: hand_photo()[:340], "cuts the hand off"),
         (lambda: hand_photo()[330:], "no hand"),
     ],
 )

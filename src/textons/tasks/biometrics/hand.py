@@ -16,7 +16,8 @@ _SIDE = 0.7
 _VALLEYS_TO_CENTRE = 0.46
 _MOST_DOUBT = 0.05
 _LEAST_WIDTH_PIXELS = 48
-_LEAST_SHARE_SEEN = 0.6
+# The rest of the square is filled with a mirror image.
+_LEAST_SHARE_SEEN = 0.5
 
 
 def crop_hand(picture: Picture) -> Picture:
