@@ -19,6 +19,7 @@ from textons.features.network import pooled
 from textons.io.picture import open_picture
 from textons.models.recipe import make_recipe
 from textons.models.training import training_features
+from textons.tasks.shared_extraction import extract_each
 
 
 def baseline_row(picture):
@@ -57,9 +58,7 @@ def fisher_accuracies(pictures, codes, network, tokens, splits):
 
     def labels(image):
         found = []
-        for rows, (auto, deep) in zip(
-            extractor.extract_each(fits, pictures[image]), rules, strict=True
-        ):
+        for rows, (auto, deep) in zip(extract_each(fits, pictures[image]), rules, strict=True):
             features = FeatureSet.stack(auto.blocks_, [rows])
             extended = with_network(features, network, tokens[[image]])
             found.append([*auto.predict(features), *deep.predict(extended)])

@@ -90,12 +90,12 @@ def costs(method, model, images):
     shape = statistics.mode(image.shape for image in images)
     batch = ([image for image in images if image.shape == shape] * BATCH)[:BATCH]
     model.set_params(device="cuda", n_jobs=1)
-    extract_each, results = TextonPipeline.extract_each, {}
+    extract, results = TextonPipeline.extract, {}
 
-    def remembered(fits, picture):
-        key = fits[0], len(picture.pixels.tensor)
+    def remembered(pipeline, picture):
+        key = pipeline, len(picture.pixels.tensor)
         if key not in results:
-            results[key] = extract_each(fits, picture)
+            results[key] = extract(pipeline, picture)
         return results[key]
 
     def no_download(_, tensor):
@@ -106,7 +106,7 @@ def costs(method, model, images):
         with Tally() as tally, patch.object(Session, "download", tally.download):
             model.predict(batch)
         with (
-            patch.object(TextonPipeline, "extract_each", staticmethod(remembered)),
+            patch.object(TextonPipeline, "extract", remembered),
             patch.object(Session, "download", no_download),
         ):
             host = min(processor_seconds(model, batch) for _ in range(3))

@@ -74,13 +74,13 @@ def pipeline(training, descriptor, encoder=None, **options):
 
 def assert_batch_agrees(fits, pictures, chosen, tolerance=0.03):
     """Near-ties send a few points to other textons, so rows are compared by their distance."""
-    found, expected = (fits[0].extract_batch(fits, pictures, each) for each in (chosen, CPU))
-    for ours, theirs in zip(found, expected, strict=True):
-        if isinstance(theirs, ImageError):
-            assert str(ours) == str(theirs)
-            continue
-        for features, wanted in zip(ours, theirs, strict=True):
-            for rows, block in zip(features, wanted, strict=True):
+    for fit in fits:
+        found, expected = (fit.extract_batch(pictures, each) for each in (chosen, CPU))
+        for ours, theirs in zip(found, expected, strict=True):
+            if isinstance(theirs, ImageError):
+                assert str(ours) == str(theirs)
+                continue
+            for rows, block in zip(ours, theirs, strict=True):
                 assert (rows.shape, rows.dtype) == (block.shape, block.dtype)
                 assert np.linalg.norm(rows - block) <= tolerance * np.linalg.norm(block)
 
@@ -268,7 +268,7 @@ def watched(extractor, pictures, monkeypatch, memory=2**34):
 
     monkeypatch.setattr(torch_device.Session, "download", download)
     with Watch() as watch:
-        extractor.extract_batch([extractor], pictures, Backend("meta", 256, memory))
+        extractor.extract_batch(pictures, Backend("meta", 256, memory))
     return watch
 
 
@@ -284,7 +284,7 @@ def test_nothing_waits_for_the_device_and_more_pictures_take_no_more_calls(
 @pytest.mark.parametrize("encoder", [NearestTexton(), TwoStageRidge()], ids=str)
 def test_memory_is_bounded_for_large_pictures_and_many_textons(training, encoder, monkeypatch):
     fitted = pipeline(training, MR8(), encoder, stride=8)
-    fitted.encoders_[0].atoms_ = np.random.default_rng(0).random((6000, 8), np.float32)
+    fitted.codebooks_[0].encoder.atoms_ = np.random.default_rng(0).random((6000, 8), np.float32)
     pictures = [open_picture(np.zeros((800, 900), np.float32))] * 3
     assert watched(fitted, pictures, monkeypatch, memory=2**30).largest <= 2**28
 

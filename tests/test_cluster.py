@@ -16,9 +16,9 @@ from click.testing import CliRunner
 import textons
 from textons._core.errors import ClusterError
 from textons._core.parallel import running, spread
+from textons._run import cluster, runner
 from textons.cli import main
 from textons.features import Extractor
-from textons.models import cluster, extraction
 from textons.tasks import trials
 
 distributed = pytest.importorskip("distributed")
@@ -75,7 +75,7 @@ def test_every_command_gives_what_it_gives_locally(client, paths, monkeypatch):
     # Evaluation then sends its classifiers to the workers too.
     monkeypatch.setattr(trials, "_FEW_BYTES", 0)
     monkeypatch.setattr(trials, "_TESTS_TO_TRAINING", 0)
-    monkeypatch.setattr(extraction, "run_on_cluster", shipped := Mock(wraps=cluster.run_on_cluster))
+    monkeypatch.setattr(runner, "run_on_cluster", shipped := Mock(wraps=cluster.run_on_cluster))
     Path("masks").mkdir()
     labels = np.ones((64, 64), np.uint8)
     labels[:, 32:], labels[0, 0] = 2, 3
@@ -149,7 +149,7 @@ def test_a_file_that_workers_cannot_see_is_named(paths, on_cluster, monkeypatch)
 
 def test_a_worker_needs_the_same_textons(client, paths, on_cluster, monkeypatch):
     def hide(hidden):
-        name, spare = "textons.models.cluster", "hidden"
+        name, spare = "textons._run.cluster", "hidden"
         if hidden:
             sys.modules[spare], sys.modules[name] = sys.modules.get(name), None
         elif module := sys.modules.pop(name) or sys.modules.pop(spare):

@@ -56,10 +56,6 @@ class Spy(Extractor):
         EVENTS.append(("describe", self, picture.name))
         return [picture.grey.mean().reshape(1, 1)]
 
-    @classmethod
-    def extract_each(cls, fits, picture):
-        return [fits[0].extract(picture)] * len(fits)
-
 
 class InnerSpy(NearestNeighbour):
     def learn(self, features, codes, groups):
@@ -200,12 +196,9 @@ def test_only_true_labels_score_above_chance(data, method):
     assert false.accuracy_interval[0] < 1 / 3
 
 
-@pytest.mark.parametrize("learning", [True, False])
-def test_an_image_is_described_once(data, events, learning):
-    evaluate(data, Spy(learning), classifier="nearest")
-    # One more shows how much memory the features take.
-    assert Counter(name for _, name in events("describe")).total() == len(data) + learning
-    assert len({id(fit) for fit, _ in events("fit")}) == (5 if learning else 1)
+def test_a_method_that_learns_nothing_describes_each_image_once(data, events):
+    evaluate(data, Spy(learning=False), classifier="nearest")
+    assert Counter(name for _, name in events("describe")) == Counter(data.paths)
 
 
 def test_folds_hold_one_classifier_at_a_time(data):
@@ -235,7 +228,7 @@ def test_groups_reach_every_fit_whole(data, events):
 def test_results_ignore_memory_and_threads(data, monkeypatch):
     options = {"settings": SMALL, "train_per_class": [1, 3], "repeats": 2, "lookalikes": True}
     roomy = evaluate(shuffled(data), "vz-mr8", n_jobs=2, **options)
-    monkeypatch.setattr(trials, "spare_bytes", lambda: 400)
+    monkeypatch.setattr(trials, "_MOST_BYTES", 400)
     monkeypatch.setattr(feature_file, "_BYTES_IN_MEMORY", 100)
     assert evaluate(shuffled(data), "vz-mr8", n_jobs=1, **options) == roomy
     assert [result.train_per_class for result in roomy.results] == [1, 3]

@@ -20,8 +20,8 @@ from textons import (
 from textons._backends import backend
 from textons._core.blocks import FeatureSet
 from textons._core.parallel import running, spread, stream
+from textons._run import runner
 from textons.cli import main
-from textons.models import extraction
 
 SMALL = {"n_textons": 4}
 
@@ -64,7 +64,7 @@ def test_batches_keep_each_result_and_error_in_place(training, held_out, tmp_pat
     expected = list(model.predictions(images))
     model.set_params(device="torch-cpu").save(tmp_path / "model")
     assert load(tmp_path / "model").device is None
-    monkeypatch.setattr(extraction, "_MOST_DECODED_VALUES", 10_000)
+    monkeypatch.setattr(runner, "_MOST_DECODED_VALUES", 10_000)
     batched = [list(model.set_params(n_jobs=jobs).predictions(images)) for jobs in (1, 3)]
     assert repr(batched[0]) == repr(batched[1])
     for found, alone in zip(batched[0], expected, strict=True):

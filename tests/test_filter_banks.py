@@ -166,7 +166,7 @@ def test_stacked_views_tell_surfaces_apart_by_how_their_views_differ(training, h
     settings = {"n_views": 2, "n_textons": 10, "n_merged": 16, "max_shift": 3}
     TextureClassifier("leung-malik", settings=settings).fit(*strips(training)).save(tmp_path / "m")
     model, (images, labels) = load(tmp_path / "m"), strips(held_out)
-    assert model.extractor_.encoder_.atoms_.shape == (16, 96)
+    assert model.extractor_.codebooks_[0].encoder.atoms_.shape == (16, 96)
     assert model.score(images, labels) == 1
     columns = np.indices(images[0].shape)[1]
     assert model.features(Masked(images[0], columns % 64 < 40)).values[0].sum() == pytest.approx(1)

@@ -102,13 +102,6 @@ def test_dominant_patterns_are_the_commonest_that_cover_the_training_images():
     assert vector(extractor, np.zeros((9, 9))).tolist() == [1] + [0] * (kept - 1)
 
 
-@pytest.mark.parametrize("kind", [LBPVariance, DominantLBP])
-def test_several_fits_extract_together_as_each_does_alone(kind):
-    fits, picture = [fitted(kind(), image) for image in (PHOTO, NOISE)], open_picture(PHOTO)
-    for fit, rows in zip(fits, kind.extract_each(fits, picture), strict=True):
-        np.testing.assert_array_equal(np.hstack(rows)[0], fit.vector(picture))
-
-
 def test_circular_gabor_bands_match_filtering_the_whole_spectrum():
     photo = skimage.data.grass()[:300, :290]
     expected = reference.circular_gabor(photo, FREQUENCIES)

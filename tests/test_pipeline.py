@@ -25,7 +25,7 @@ def test_tiles_give_the_whole_images_histogram(training, descriptor, stride):
     fitted = pipeline(training, descriptor, stride=stride)
     picture = open_picture(skimage.data.grass()[:350, :341])
     whole = (picture.grey - picture.grey.mean()) / picture.grey.std()
-    counts = fitted.encoders_[0].accumulate(descriptor.describe(whole, stride).values)
+    counts = fitted.codebooks_[0].encoder.accumulate(descriptor.describe(whole, stride).values)
     assert_allclose(fitted.extract(picture)[0][0], counts / counts.sum(), atol=2e-4)
 
 
@@ -81,7 +81,9 @@ def test_channels_that_share_work_and_a_border_give_what_each_gives_alone(traini
     picture = open_picture(skimage.data.grass()[:230, :201])
     (whole,) = standardised([Region(picture.grey, None)])
     blocks = fitted.extract(picture)
-    for descriptor, encoder, block in zip(descriptors, fitted.encoders_, blocks, strict=True):
+    for descriptor, encoder, block in zip(
+        descriptors, [book.encoder for book in fitted.codebooks_], blocks, strict=True
+    ):
         values = descriptor.describe(whole.padded(pad * descriptor.margin).pixels, 2).values
         assert_allclose(block, encoder.finish(encoder.accumulate(values)), atol=1e-4)
 

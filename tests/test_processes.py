@@ -10,24 +10,24 @@ from conftest import crops, write_folders
 # The command, with workers that start however short the job, and say so on standard error.
 EAGER = """
 import os, sys, time
-from textons._core import processes
+from textons._run import processes
 from textons.cli import main
-from textons.models import extraction
+from textons._run import runner
 
 method, fault, parent = *sys.argv[1:3], os.getpid()
 
-def open_or_fail(path, open_picture=extraction.open_picture):
+def run_or_fail(*batch, run_batch=runner._run_batch):
     if fault != "none" and os.getpid() != parent:
         os.kill(os.getpid() if fault == "worker" else parent, 9)
         time.sleep(600)
-    return open_picture(path)
+    return run_batch(*batch)
 
 def start_method():
     print("workers start", file=sys.stderr)
     return method
 
 processes._LEAST_SECONDS[method], processes._start_method = 0, start_method
-extraction.open_picture = open_or_fail
+runner._run_batch = run_or_fail
 main(sys.argv[3:])
 """
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
@@ -74,16 +74,21 @@ def test_workers_end_with_a_killed_parent(photos, tmp_path):
 @needs_fork
 def test_a_program_gets_workers_only_if_it_asks_and_the_job_is_long():
     program = """
-import os, sys, time, joblib
+import os, sys, time, joblib, numpy as np
 from textons._core.parallel import running
-from textons._core.processes import stream_apart
+from textons._run.runner import map_batches
+from textons.io.picture import Picture
+
+def run_each(work, count):
+    pictures = [Picture(np.zeros((1, 1), "f4"))] * count
+    return map_batches(lambda _, numbers: map(work, numbers), pictures)
 
 def processes(seconds, loads="os"):
     def work(_):
         sys.modules.setdefault(loads, os)
         time.sleep(seconds)
         return os.getpid()
-    return len(set(stream_apart(work, range(40))))
+    return len(set(run_each(work, 40)))
 
 with running(2):
     unasked = processes(0.02)
@@ -98,7 +103,7 @@ def test_abandoned_workers_begin_no_further_item():
     program = """
 import os, time, joblib
 from textons._core.parallel import running
-from textons._core.processes import stream_apart
+from textons._run.processes import stream_apart
 
 def work(item):
     os.write(1, b".")
@@ -117,12 +122,17 @@ with running(2), joblib.parallel_config("multiprocessing"):
 def test_threads_serve_where_the_system_allows_no_processes(monkeypatch):
     monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
     program = """
-import os, time, joblib
+import os, time, joblib, numpy as np
 from textons._core.parallel import running
-from textons._core.processes import stream_apart
+from textons._run.runner import map_batches
+from textons.io.picture import Picture
+
+def run_each(work, count):
+    pictures = [Picture(np.zeros((1, 1), "f4"))] * count
+    return map_batches(lambda _, numbers: map(work, numbers), pictures)
 
 def processes():
-    return len(set(stream_apart(lambda _: time.sleep(0.02) or os.getpid(), range(40))))
+    return len(set(run_each(lambda _: time.sleep(0.02) or os.getpid(), 40)))
 
 with running(2):
     unasked = processes()

@@ -11,7 +11,23 @@ class TextonsError(Exception):
 
 
 class ImageError(TextonsError, ValueError):
-    """An image or its mask cannot be read or used."""
+    """An image or its mask cannot be read or used.
+
+    Attributes
+    ----------
+    cause : str
+        What is wrong.
+    image : str or None
+        The image's path, or "the image" for an array. None if the error concerns several.
+    """
+
+    def __init__(self, cause: str, image: str | None = None) -> None:
+        super().__init__(cause if image is None else f"{image}: {cause}")
+        self.cause, self.image = cause, image
+
+    def bare(self) -> "ImageError":
+        """A copy without the traceback, which would keep the image's pixels alive."""
+        return ImageError(self.cause, self.image)
 
 
 class DataError(TextonsError, ValueError):

@@ -38,6 +38,11 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         """The labels, in the order of the columns of `class_scores`."""
         return np.array(self.labels_)
 
+    @property
+    def ignores_batches(self) -> bool:
+        """Whether an image's scores are the same, to the bit, whatever is scored along with it."""
+        return False
+
     def fit(self, X: FeatureSet | ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from features and labels. Images of one group are always held out together."""
         self.check_parameters()

@@ -6,13 +6,17 @@ from textons._core.blocks import FeatureSet
 from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.base import SampleClassifier
 from textons.classifiers.distance_balance import distance_balance
-from textons.classifiers.distances import summed_distances
+from textons.classifiers.distances import ChiSquare, summed_distances
 
 _IMAGES_AT_ONCE = 1024
 
 
 class NearestNeighbour(SampleClassifier, tag="nearest-neighbour"):
     """A class's distance is the smallest to any of its training rows, summed over blocks."""
+
+    @property
+    def ignores_batches(self) -> bool:
+        return all(type(block.distance) is ChiSquare for block in self.blocks_)
 
     def learn(self, features: FeatureSet, codes: Int64, groups: Int64) -> Float64:
         rows = np.argsort(codes[features.owners], kind="stable")

@@ -93,7 +93,7 @@ def extraction_options(command: Command) -> Command:
 
         from textons._backends import backend
         from textons._core.parallel import running
-        from textons.models.cluster import connected
+        from textons._run.cluster import connected
 
         if scheduler is None:
             backend(device)

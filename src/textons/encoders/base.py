@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+import numpy as np
+
 from textons._backends import operations
 from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms
 from textons._core.stage import Stage, fitted
-from textons._core.types import Float32, Float64
+from textons._core.types import Float32, Float64, Int32
+from textons._kernels.nearest import nearest_atoms
 
 
 class Encoder(Stage):
@@ -32,6 +35,14 @@ class Encoder(Stage):
         """The additive statistics of `(n, dims)` descriptors."""
         raise NotImplementedError
 
+    def assign(self, values: Float32) -> Int32:
+        """The texton that fits each of `(n, dims)` descriptors best."""
+        return self.match(values)[0]
+
+    def match(self, values: Float32) -> tuple[Int32, Float32]:
+        """Each descriptor's best texton, and how badly it fits. Only explanations need it."""
+        raise NotImplementedError
+
     def finish(self, sums: Float64) -> list[Float32]:
         """The vectors named in `sizes`. By default, each row of `sums` as a histogram."""
         return list(operations.histograms(sums))
@@ -49,6 +60,10 @@ class AtomEncoder(Encoder):
     def fit(self, dictionary: HasAtoms, samples: Float32) -> Self:
         self.atoms_ = dictionary.atoms_
         return self
+
+    def match(self, values: Float32) -> tuple[Int32, Float32]:
+        textons = nearest_atoms(values, self.atoms_)
+        return textons, np.linalg.norm(values - self.atoms_[textons], axis=1)
 
 
 def check_dims(values: Float32, dims: int) -> None:

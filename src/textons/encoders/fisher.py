@@ -10,7 +10,7 @@ from textons._backends import is_portable, operations, portable
 from textons._core.errors import DataError
 from textons._core.protocols import HasAtoms, HasMixture
 from textons._core.stage import fitted
-from textons._core.types import Float32, Float64, Fraction
+from textons._core.types import Float32, Float64, Fraction, Int32
 from textons._kernels.mixture import log_densities
 from textons._kernels.nearest import nearest_atoms
 from textons.encoders.base import Encoder, check_dims
@@ -61,6 +61,11 @@ class FisherVector(Encoder, tag="fisher-vector"):
     def accumulate(self, values: Float32) -> Float64:
         check_dims(values, len(self.basis_))
         return operations.mixture_sums(values, *self._densities, self._axes)
+
+    def match(self, values: Float32) -> tuple[Int32, Float32]:
+        points, (slopes, offsets) = (values - self.centre_) @ self.basis_, self._densities
+        costs = -(np.hstack([points, points**2]) @ slopes + offsets)
+        return costs.argmin(axis=1).astype(np.int32), costs.min(axis=1)
 
     def finish(self, sums: Float64) -> list[Float32]:
         if sums.shape != (len(self.means_), 2 * self.means_.shape[1] + 1):

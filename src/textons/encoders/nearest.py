@@ -20,7 +20,6 @@ class NearestTexton(AtomEncoder, tag="nearest-texton"):
         return {"texton": len(self.atoms_)}
 
     def assign(self, values: Float32) -> Int32:
-        """Each descriptor's texton."""
         check_dims(values, self.atoms_.shape[1])
         return operations.nearest_textons(values, self.atoms_, self._tree)
 

@@ -3,13 +3,14 @@
 from textons._core.blocks import Block, FeatureSet
 from textons.features.base import Combined, Extractor
 from textons.features.bif import BIFColumns
+from textons.features.codebook import Channel, Codebook
 from textons.features.competitive_code import CompetitiveCode
 from textons.features.dlbp import CircularGabor, DominantLBP
 from textons.features.glcm import GLCM
 from textons.features.lbp import LBP, CompletedLBP, LBPVariance
 from textons.features.mfs import MultifractalSpectrum
 from textons.features.network import NetworkFeatures
-from textons.features.pipeline import Channel, TextonPipeline
+from textons.features.pipeline import TextonPipeline
 from textons.features.regions import RegionHistograms, RegionSignatures
 from textons.features.registered import RegisteredViews
 from textons.features.responses import GaborMoments, ResponseQuantiles
@@ -22,6 +23,7 @@ __all__ = [
     "Block",
     "Channel",
     "CircularGabor",
+    "Codebook",
     "Combined",
     "CompetitiveCode",
     "CompletedLBP",

@@ -1,6 +1,7 @@
 """What a feature extractor is, and how several are joined."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from textons._core.errors import ImageError
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fit_only, fitted
 from textons._core.types import Float32, Int64
+from textons._run.runner import attempt, until_error
 from textons.io.picture import ImageSource, Picture
 
 
@@ -40,41 +42,30 @@ class Extractor(Stage):
         """A `(views, size)` array for each block. Safe to call from several threads."""
         raise NotImplementedError
 
+    def extract_batch(
+        self, pictures: Sequence[Picture], backend: Backend
+    ) -> list[Features | ImageError]:
+        """Each picture's `extract`, or its error. It runs on the backend if the stages can."""
+        if backend != CPU and is_portable(self):
+            return self._extract_on_device(pictures, backend)
+        return spread(partial(attempt, self.extract), pictures)
+
+    @property
+    def exported(self) -> "Extractor":
+        """The extractor whose features are exported as columns. It is usually this one."""
+        return self
+
     def vector(self, picture: Picture) -> Float32:
-        """The features as one row: views averaged, blocks side by side."""
-        return as_row(self.extract(picture))
+        """The exported features as one row: views averaged, blocks side by side."""
+        return as_row(self.exported.extract(picture))
 
     def column_names(self) -> list[str]:
         """A name for each value of `vector`."""
-        return [name for block in self.blocks for name in block.column_names()]
+        return [name for block in self.exported.blocks for name in block.column_names()]
 
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        """Features under several fits of the same parameters and seed, which may share work."""
-        if not fits[0].learns:
-            return [fits[0].extract(picture)] * len(fits)
-        return [fit.extract(picture) for fit in fits]
-
-    @classmethod
-    def extract_batch(
-        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
-    ) -> list[list[Features] | ImageError]:
-        """Each picture's `extract_each`, or its error; on the backend if the stages can use it."""
-        if backend != CPU and is_portable(fits[0]):
-            return cls._extract_on_device(fits, pictures, backend)
-
-        def extract_one(picture: Picture) -> list[Features] | ImageError:
-            try:
-                return cls.extract_each(fits, picture) if fits[1:] else [fits[0].extract(picture)]
-            except ImageError as error:
-                return error
-
-        return spread(extract_one, pictures)
-
-    @classmethod
     def _extract_on_device(
-        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
-    ) -> list[list[Features] | ImageError]:
+        self, pictures: Sequence[Picture], backend: Backend
+    ) -> list[Features | ImageError]:
         """What `extract_batch` does for a class that is `portable`."""
         raise NotImplementedError
 
@@ -104,36 +95,20 @@ class Combined(Extractor, tag="combined"):
         return self
 
     def extract(self, picture: Picture) -> Features:
-        return self.extract_each([self], picture)[0]
+        return joined_features([part.extract(picture) for part in self.parts_])
 
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        return _joined([parts[0].extract_each(parts, picture) for parts in _fits_by_part(fits)])
-
-    @classmethod
     def _extract_on_device(
-        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
-    ) -> list[list[Features] | ImageError]:
-        found = [parts[0].extract_batch(parts, pictures, backend) for parts in _fits_by_part(fits)]
-        results: list[list[Features] | ImageError] = []
-        for by_part in zip(*found, strict=True):
-            errors = [part for part in by_part if isinstance(part, ImageError)]
-            results.append(errors[0] if errors else _joined(by_part))
-        return results
+        self, pictures: Sequence[Picture], backend: Backend
+    ) -> list[Features | ImageError]:
+        found = zip(*(part.extract_batch(pictures, backend) for part in self.parts_), strict=True)
+        return [attempt(joined_features, until_error(by_part)) for by_part in found]
 
 
-def _fits_by_part(fits: Sequence[Combined]) -> Iterator[tuple[Extractor, ...]]:
-    return zip(*(fit.parts_ for fit in fits), strict=True)
-
-
-def _joined(by_part: Sequence[list[Features]]) -> list[Features]:
-    """Each fit's blocks from all the parts, with equally many views."""
-    joined = [[rows for part in parts for rows in part] for parts in zip(*by_part, strict=True)]
-    views = max(len(rows) for rows in joined[0])
+def joined_features(by_part: Iterable[Features]) -> Features:
+    """The blocks of all the parts. A block with one view is repeated for the others' views."""
+    blocks = [rows for part in by_part for rows in part]
+    views = max(map(len, blocks))
     return [
-        [
-            rows if len(rows) == views else np.broadcast_to(rows, (views, rows.shape[1]))
-            for rows in features
-        ]
-        for features in joined
+        rows if len(rows) == views else np.broadcast_to(rows, (views, rows.shape[1]))
+        for rows in blocks
     ]

@@ -34,8 +34,8 @@ def counted(values: NDArray[Any], inside: Bools | None) -> NDArray[Any]:
 def mask_too_thin(picture: Picture) -> ImageError:
     """The error for a mask that leaves a method nothing to count."""
     return ImageError(
-        f"{picture.name}: the mask is too thin or too near the edge for this method to describe "
-        "any pixel; widen it"
+        "the mask is too thin or too near the edge for this method to describe any pixel; widen it",
+        picture.name,
     )
 
 

@@ -10,16 +10,16 @@ from msgspec import Meta
 from textons._backends.convolution import FilterBank
 from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
-from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Int64
+from textons._run.runner import map_images, without_errors
 from textons.classifiers.distances import ChiSquare
 from textons.descriptors.patterns import MOST_CODE_POINTS, Ring
 from textons.features.base import Extractor
 from textons.features.counting import PIXELS_AT_ONCE, as_histogram, counted, grey_region
 from textons.features.lbp import RingHistograms
 from textons.features.views import standardised, tiles
-from textons.io.picture import ImageSource, Picture, open_picture
+from textons.io.picture import ImageSource, Picture
 
 Coverage: TypeAlias = Annotated[float, Meta(gt=0, le=1)]
 Frequencies: TypeAlias = Annotated[
@@ -51,12 +51,11 @@ class DominantLBP(RingHistograms, tag="dominant-lbp"):
             raise ParameterError(f"dominant patterns can have at most {MOST_CODE_POINTS} points")
 
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
-        def fewest(image: ImageSource) -> list[np.intp]:
-            picture = open_picture(image)
+        def fewest(picture: Picture) -> list[np.intp]:
             sums = [self._falling_counts(picture, ring).cumsum() for ring in self.rings]
             return [np.searchsorted(each / each[-1], self.coverage) + 1 for each in sums]
 
-        needed = spread(fewest, images, "Counting patterns")
+        needed = without_errors(map_images(fewest, images, "Counting patterns"))
         self.kept_ = np.ceil(np.mean(needed, axis=0)).astype(np.int64)
         return self
 
@@ -64,18 +63,11 @@ class DominantLBP(RingHistograms, tag="dominant-lbp"):
         return tuple(f"rank{rank + 1}" for rank in range(self.kept_[self.rings.index(ring)]))
 
     def extract(self, picture: Picture) -> Features:
-        return self.extract_each([self], picture)[0]
-
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        most = np.max([fit.kept_ for fit in fits], axis=0)
-        shares = [np.zeros((1, kept), np.float32) for kept in most]
-        for row, ring in zip(shares, fits[0].rings, strict=True):
-            found = as_histogram(fits[0]._falling_counts(picture, ring))[:, : row.size]
+        shares = [np.zeros((1, kept), np.float32) for kept in self.kept_]
+        for row, ring in zip(shares, self.rings, strict=True):
+            found = as_histogram(self._falling_counts(picture, ring))[:, : row.size]
             row[:, : found.size] = found
-        return [
-            [row[:, :kept] for row, kept in zip(shares, fit.kept_, strict=True)] for fit in fits
-        ]
+        return shares
 
     def check_state(self) -> None:
         self.check_parameters()

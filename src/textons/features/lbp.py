@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
-from textons._core.parallel import spread
 from textons._core.stage import fitted
 from textons._core.types import Bools, Float32, Int64
 from textons._kernels.counts import add_counts, with_levels
@@ -25,8 +24,9 @@ from textons.features.counting import (
     joint_names,
     mask_too_thin,
 )
+from textons.features.sampling import sample_images
 from textons.features.views import Region, tiles
-from textons.io.picture import ImageSource, Picture, open_picture
+from textons.io.picture import ImageSource, Picture
 
 PointCount: TypeAlias = Annotated[int, Meta(ge=2, le=64)]
 Radius: TypeAlias = Annotated[float, Meta(ge=0.5, le=64)]
@@ -142,14 +142,13 @@ class LBPVariance(RingHistograms, tag="lbp-variance"):
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         quota = _VARIANCE_SAMPLES / len(images)
 
-        def sample(index: int) -> list[Float32]:
-            picture, rng = open_picture(images[index]), np.random.default_rng([seed, index])
+        def draw(picture: Picture, _: int, rng: np.random.Generator) -> list[Float32]:
             chance = quota / Region(picture.grey, picture.mask).inner_area(0)
             return [self._sample(picture, ring, chance, rng) for ring in self.rings]
 
-        drawn = spread(sample, range(len(images)), "Sampling variances")
+        samples = sample_images(draw, images, range(len(images)), codes, seed)
         shares = np.arange(1, self.bins) / self.bins
-        edges = [np.quantile(np.concatenate(parts), shares) for parts in zip(*drawn, strict=True)]
+        edges = [np.quantile(sample.values, shares) for sample in samples]
         self.edges_ = np.array(edges, np.float32)
         return self
 
@@ -157,19 +156,14 @@ class LBPVariance(RingHistograms, tag="lbp-variance"):
         return joint_names(_code_names(ring), [f"v{level}" for level in range(self.bins)])
 
     def extract(self, picture: Picture) -> Features:
-        return self.extract_each([self], picture)[0]
-
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        first, by_ring = fits[0], []
-        for index, ring in enumerate(first.rings):
-            counts = np.zeros((len(fits), (ring.points + 2) * first.bins), np.int64)
-            for pixels, inside in first.ring_tiles(picture, ring):
-                codes, variances = ring.signs(pixels), ring.variances(pixels)
-                for fit, joint in zip(fits, counts, strict=True):
-                    add_counts(joint, with_levels(codes, variances, fit.edges_[index]), inside)
-            by_ring.append(map(as_histogram, counts))
-        return [list(rows) for rows in zip(*by_ring, strict=True)]
+        histograms = []
+        for ring, edges in zip(self.rings, self.edges_, strict=True):
+            counts = np.zeros((ring.points + 2) * self.bins, np.int64)
+            for pixels, inside in self.ring_tiles(picture, ring):
+                codes = with_levels(ring.signs(pixels), ring.variances(pixels), edges)
+                add_counts(counts, codes, inside)
+            histograms.append(as_histogram(counts))
+        return histograms
 
     def check_state(self) -> None:
         if self.edges_.shape != (len(self.rings), self.bins - 1):

@@ -83,17 +83,16 @@ class NetworkFeatures(Extractor, tag="network-features"):
             torch.set_num_threads(threads)
         return np.asarray(tokens[0].numpy())
 
-    @classmethod
     def _extract_on_device(
-        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
-    ) -> list[list[Features] | ImageError]:
-        module, size = fits[0]._module(backend.name), max(backend.memory // _WORKING_BYTES, 1)
-        found: list[list[Features] | ImageError] = []
+        self, pictures: Sequence[Picture], backend: Backend
+    ) -> list[Features | ImageError]:
+        module, size = self._module(backend.name), max(backend.memory // _WORKING_BYTES, 1)
+        found: list[Features | ImageError] = []
         for start in range(0, len(pictures), size):
             inputs = list(map(_network_input, pictures[start : start + size]))
             with backend.session() as device:
-                means = device.download(_patch_means(fits[0]._run(module, device.upload(inputs))))
-            found += [[[_unit_length(each)[None]]] * len(fits) for each in means]
+                means = device.download(_patch_means(self._run(module, device.upload(inputs))))
+            found += [[_unit_length(each)[None]] for each in means]
         return found
 
     def _run(self, module: Any, inputs: Any) -> Any:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from textons._core.blocks import Block, Features
+from textons._core.blocks import Block, Features, FeatureSet
+from textons._core.types import Float32
 from textons._kernels.lags import lag_gaps
 from textons.classifiers.distances import SquaredEuclidean
 from textons.classifiers.overview_limits import FIGURES, GREY
-from textons.features.base import Extractor
+from textons.features.base import Combined, Extractor
 from textons.io.picture import Picture
 
 OVERVIEW = Block("overview", len(FIGURES), SquaredEuclidean(), columns=FIGURES)
@@ -43,3 +44,15 @@ class Overview(Extractor):
             colour = float((np.abs(red - green) + np.abs(green - blue)).mean(where=counted))
         figures = np.log(brightness), gaps[2], *np.diff(gaps), np.log(colour / brightness + GREY)
         return [np.array([figures], np.float32)]
+
+
+def with_overview(extractor: Extractor) -> Extractor:
+    """A fitted extractor's blocks and then the overview, from one reading of each image."""
+    both = Combined(())
+    both.parts_ = [extractor, Overview()]
+    return both
+
+
+def split_overview(both: FeatureSet) -> tuple[FeatureSet, Float32]:
+    """The features, and one overview for each image, from what `with_overview` gave."""
+    return FeatureSet(both.blocks[:-1], both.values[:-1], both.views), both.values[-1][both.starts]

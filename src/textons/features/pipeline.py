@@ -1,29 +1,26 @@
 """The texton pipeline: descriptors, a dictionary and an encoder, over one or more scales."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from math import ceil, prod
 from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
-from textons._backends import CPU, Backend, is_portable, operations, portable
-from textons._core.blocks import Block, Features
-from textons._core.errors import DataError, ImageError
+from textons._backends import CPU, Backend, is_portable, portable
+from textons._core.blocks import Features
+from textons._core.errors import ImageError
 from textons._core.parallel import spread
-from textons._core.stage import Stage, fit_only, fitted
-from textons._core.types import Count, Float32, Float64, Int64, NonNegative, Size
+from textons._core.stage import fit_only
+from textons._core.types import Count, Float32, Int64, Size
 from textons.classifiers.base import group_rows
 from textons.descriptors.base import Descriptor
-from textons.dictionaries.base import Dictionary
-from textons.encoders.base import Encoder
-from textons.features.base import Extractor
-from textons.features.codebook import Codebook
+from textons.features.codebook import Channel, Codebook, TextonExtractor
 from textons.features.described_view import View
+from textons.features.sampling import sample_images
 from textons.features.stacking import extract_in_stacks
 from textons.features.views import Region, scaled_view, standardised
-from textons.io.picture import ImageSource, Picture, open_picture
+from textons.io.picture import ImageSource, Picture
 
 Scales = Annotated[tuple[Annotated[float, Meta(ge=1 / 64, le=4)], ...], Meta(min_length=1)]
 
@@ -32,19 +29,8 @@ _MOST_SAMPLES = 500_000
 _MOST_SAMPLED_IMAGES = 400
 
 
-class Channel(Stage, tag="channel"):
-    """One descriptor with its dictionary and encoder. The weights are those of its blocks."""
-
-    name: str
-    descriptor: Descriptor
-    dictionary: Dictionary
-    encoder: Encoder
-    weight: NonNegative = 1.0
-    raised_weights: tuple[NonNegative, ...] = ()
-
-
 @portable
-class TextonPipeline(Extractor, tag="texton-pipeline"):
+class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
     """Encodes each channel's descriptors, tile by tile, in one view for each of `scales`.
 
     Descriptors lie `stride` pixels apart, or further if a view would have more than about
@@ -63,27 +49,9 @@ class TextonPipeline(Extractor, tag="texton-pipeline"):
     pad: bool = False
     n_samples: Count = 50_000
 
-    codebooks_: list[Codebook] = fitted()
-
-    @property
-    def descriptors_(self) -> list[Descriptor]:
-        return [codebook.descriptor for codebook in self.codebooks_]
-
-    @property
-    def encoders_(self) -> list[Encoder]:
-        return [codebook.encoder for codebook in self.codebooks_]
-
-    @property
-    def learns(self) -> bool:
-        return True
-
     @property
     def minimum_side(self) -> int:
         return 1 if self.pad else ceil((2 * self._margin + 1) / max(self.scales))
-
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        return tuple(block for codebook in self.codebooks_ for block in codebook.blocks)
 
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         self.check_parameters()
@@ -93,22 +61,13 @@ class TextonPipeline(Extractor, tag="texton-pipeline"):
         ]
         quotas = self._quotas(codes, np.random.default_rng(seed))
 
-        def sample(image: int) -> list[Float32]:
-            rng = np.random.default_rng([seed, image])
-            return self._sample(open_picture(images[image]), descriptors, quotas[image], rng)
+        def draw(picture: Picture, number: int, rng: np.random.Generator) -> list[Float32]:
+            return self._sample(picture, descriptors, quotas[number], rng)
 
-        drawn = spread(sample, list(quotas), "Sampling descriptors")
+        samples = sample_images(draw, images, list(quotas), codes, seed)
 
         def learn(index: int) -> Codebook:
-            channel, parts = self.channels[index], [image[index] for image in drawn]
-            classes = np.repeat(codes[list(quotas)], [len(part) for part in parts])
-            samples = np.concatenate(parts)
-            if not len(samples):
-                raise DataError(f"no {channel.name} descriptors were found in the training images")
-            dictionary = channel.dictionary.fresh().fit(samples, classes, seeds[index])
-            encoder = channel.encoder.fresh().fit(dictionary, samples)
-            weights = channel.weight, channel.raised_weights
-            return Codebook(channel.name, descriptors[index], encoder, *weights)
+            return self.channels[index].learn(descriptors[index], samples[index], seeds[index])
 
         # Per-class dictionaries spread their own work over the cores.
         indices = range(len(self.channels))
@@ -118,37 +77,18 @@ class TextonPipeline(Extractor, tag="texton-pipeline"):
         return self
 
     def extract(self, picture: Picture) -> Features:
-        return self.extract_each([self], picture)[0]
+        books, sums = self.codebooks_, []
+        for view in self._views(picture, [book.descriptor for book in books]):
+            sums.append([book.sums(view, self._stride(view.area)) for book in books])
+        by_book = zip(books, zip(*sums, strict=True), strict=True)
+        return [rows for book, views in by_book for rows in book.encoder.finish_views(views)]
 
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        first = fits[0]
-        # For each channel, each view's sums under each fit.
-        sums: list[list[list[Float64]]] = [[] for _ in first.codebooks_]
-        encoders = list(zip(*(fit.encoders_ for fit in fits), strict=True))
-        for view in first._views(picture, first.descriptors_):
-            stride = first._stride(view.area)
-            for views, descriptor, each in zip(sums, first.descriptors_, encoders, strict=True):
-                views.append(_pooled(view, descriptor, stride, each))
-        found: list[Features] = []
-        for number, fit in enumerate(fits):
-            blocks: list[Float32] = []
-            for encoder, views in zip(fit.encoders_, sums, strict=True):
-                blocks += encoder.finish_views([view[number] for view in views])
-            found.append(blocks)
-        return found
-
-    @classmethod
     def _extract_on_device(
-        cls, fits: Sequence[Self], pictures: Sequence[Picture], backend: Backend
-    ) -> list[list[Features] | ImageError]:
-        if not all(map(is_portable, [*fits[0].descriptors_, *fits[0].encoders_])):
-            return cls.extract_batch(fits, pictures, CPU)
-        return extract_in_stacks(fits, pictures, backend, fits[0]._working_bytes)
-
-    def check_state(self) -> None:
-        if not self.codebooks_:
-            raise ValueError("a pipeline has no codebooks")
+        self, pictures: Sequence[Picture], backend: Backend
+    ) -> list[Features | ImageError]:
+        if all(is_portable(b.descriptor) and is_portable(b.encoder) for b in self.codebooks_):
+            return extract_in_stacks(self, pictures, backend, self._working_bytes)
+        return self.extract_batch(pictures, CPU)
 
     @property
     def _margin(self) -> int:
@@ -173,8 +113,9 @@ class TextonPipeline(Extractor, tag="texton-pipeline"):
                 yield view
         if not found:
             raise ImageError(
-                f"{picture.name}: the mask is too thin, or lies within {margin} pixels of "
-                "the edge, where this method describes nothing"
+                f"the mask is too thin, or lies within {margin} pixels of "
+                "the edge, where this method describes nothing",
+                picture.name,
             )
 
     def _regions(self, whole: Region, scale: float, margin: int, colour: bool) -> list[Region]:
@@ -233,18 +174,3 @@ class TextonPipeline(Extractor, tag="texton-pipeline"):
                     count = np.ceil(chance * len(values)) if descriptor.tile_points else share + 1
                     parts.append(values[np.sort(rng.permutation(len(values))[: int(count)])])
         return [np.concatenate(parts) for parts in drawn]
-
-
-def _pooled(
-    view: View, descriptor: Descriptor, stride: int, encoders: Sequence[Encoder]
-) -> list[Float64]:
-    """Each encoder's sums over a view's tiles."""
-    tiles = view.describe(descriptor, stride, partial(_accumulated, encoders))
-    totals = next(tiles)
-    for sums in tiles:
-        totals = [total + part for total, part in zip(totals, sums, strict=True)]
-    return totals
-
-
-def _accumulated(encoders: Sequence[Encoder], values: Float32) -> list[Float64]:
-    return [operations.as_sums(encoder.accumulate(values)) for encoder in encoders]

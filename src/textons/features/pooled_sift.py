@@ -7,24 +7,22 @@ import cv2
 import numpy as np
 from msgspec import Meta
 
-from textons._core.blocks import Block, Features
+from textons._core.blocks import Features
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
-from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Int64, NonNegative, Size
-from textons.classifiers.distances import SquaredEuclidean
 from textons.descriptors import DenseSIFT
 from textons.dictionaries import GaussianMixture
 from textons.encoders import FisherVector
-from textons.features.base import Extractor
+from textons.features.codebook import Channel, TextonExtractor
 from textons.features.pipeline import Scales
+from textons.features.sampling import sample_images
 from textons.features.views import Region, scaled_view, standardised
-from textons.io.picture import ImageSource, Picture, open_picture
+from textons.io.picture import ImageSource, Picture
 
 _SAMPLED_IMAGES = 100
 
 
-class PooledSIFT(Extractor, tag="pooled-sift"):
+class PooledSIFT(TextonExtractor, tag="pooled-sift"):
     """Upright dense SIFT at several `scales` in one Fisher vector, for aligned crops.
 
     Each descriptor ends with its row and column, spanning `position` across the picture, so that
@@ -42,42 +40,26 @@ class PooledSIFT(Extractor, tag="pooled-sift"):
     max_points: Count = 1000
     n_samples: Count = 20_000
 
-    encoder_: FisherVector = fitted()
-
-    @property
-    def learns(self) -> bool:
-        return True
-
     @property
     def minimum_side(self) -> int:
         return int(np.ceil((2 * DenseSIFT(cell=self.cell).margin + 1) / max(self.scales)))
-
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (Block("sift_fisher", self.encoder_.sizes["fisher"], SquaredEuclidean()),)
 
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         self.check_parameters()
         chosen = np.random.default_rng(seed).permutation(len(images))[:_SAMPLED_IMAGES].tolist()
 
-        def sample(image: int) -> Float32:
-            values = self._describe(open_picture(images[image]))
-            order = np.random.default_rng([seed, image]).permutation(len(values))
-            return values[order[: -(-self.n_samples // len(chosen))]]
+        def draw(picture: Picture, _: int, rng: np.random.Generator) -> list[Float32]:
+            values = self._describe(picture)
+            return [values[rng.permutation(len(values))[: -(-self.n_samples // len(chosen))]]]
 
-        samples = np.concatenate(spread(sample, chosen))
-        mixture = GaussianMixture(self.n_textons, n_dims=self.n_dims).fit(samples, seed=seed)
-        self.encoder_ = FisherVector().fit(mixture, samples)
+        (sample,) = sample_images(draw, images, chosen, codes, seed)
+        mixture = GaussianMixture(self.n_textons, per_class=False, n_dims=self.n_dims)
+        channel = Channel("sift", DenseSIFT(cell=self.cell), mixture, FisherVector())
+        self.codebooks_ = [channel.learn(channel.descriptor, sample, seed)]
         return self
 
     def extract(self, picture: Picture) -> Features:
-        return self.extract_each([self], picture)[0]
-
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        values = fits[0]._describe(picture)
-        encoders = [fit.encoder_ for fit in fits]
-        return [[encoder.finish(encoder.accumulate(values))[0][None]] for encoder in encoders]
+        return self.codebooks_[0].features(self._describe(picture))
 
     def _describe(self, picture: Picture) -> Float32:
         picture.require_side(self.minimum_side)
@@ -94,7 +76,7 @@ class PooledSIFT(Extractor, tag="pooled-sift"):
                 values = np.hstack([values, self.position * places])
                 found.append(values if mask is None else values[mask[tuple(positions.T)]])
         if not sum(map(len, found)):
-            raise ImageError(f"{picture.name}: the picture or its mask is too thin to describe")
+            raise ImageError("the picture or its mask is too thin to describe", picture.name)
         return np.concatenate(found)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from typing import Annotated, Self
 
@@ -11,18 +12,16 @@ from msgspec import Meta
 from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
 from textons._core.parallel import spread
-from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Int64, Size
 from textons._kernels.nearest import nearest_atoms
 from textons.classifiers.base import group_rows
-from textons.classifiers.distances import ChiSquare
 from textons.classifiers.earth_movers import EarthMovers
 from textons.descriptors.detectors import Detector
-from textons.descriptors.regions import RegionDescriptor, unit_rows
+from textons.descriptors.regions import AtRegions, RegionDescriptor, unit_rows
 from textons.descriptors.scale_space import ScaleSpace
 from textons.dictionaries.kmeans import KMeans
 from textons.encoders.nearest import NearestTexton
-from textons.features.base import Extractor
+from textons.features.codebook import Codebook, TextonExtractor
 from textons.features.views import Region, scaled_view, standardised
 from textons.io.picture import ImageSource, Picture, open_picture
 
@@ -34,7 +33,7 @@ _MINIMUM_SIDE = 8
 _SIGNATURE_ITERATIONS = 10
 
 
-class RegionHistograms(Extractor, tag="region-histograms"):
+class RegionHistograms(TextonExtractor, tag="region-histograms"):
     """A histogram of nearest textons for every pair of a detector and a descriptor.
 
     Regions are detected once for all descriptors, whose values are centred and scaled to length 1.
@@ -48,19 +47,9 @@ class RegionHistograms(Extractor, tag="region-histograms"):
     n_images: Count = 100
     max_pixels: Count = 1_000_000
 
-    encoders_: list[NearestTexton] = fitted()
-
-    @property
-    def learns(self) -> bool:
-        return True
-
     @property
     def minimum_side(self) -> int:
         return _MINIMUM_SIDE
-
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        return self._histogram_blocks()
 
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         self.check_parameters()
@@ -79,9 +68,11 @@ class RegionHistograms(Extractor, tag="region-histograms"):
         learned = spread(
             learn, [rng.permutation(own)[:share] for own in members], "Learning textons"
         )
-        self.encoders_ = [NearestTexton() for _ in self._channels]
-        for encoder, atoms in zip(self.encoders_, zip(*learned, strict=True), strict=True):
+        self.codebooks_ = []
+        for (name, at), atoms in zip(self._channels, zip(*learned, strict=True), strict=True):
+            encoder = NearestTexton()
             encoder.atoms_ = np.concatenate(atoms)
+            self.codebooks_.append(Codebook(name, at, encoder))
         return self
 
     def describe(self, picture: Picture) -> list[Float32]:
@@ -93,23 +84,20 @@ class RegionHistograms(Extractor, tag="region-histograms"):
         return [unit_rows(values - values.mean(axis=1, keepdims=True)) for values in joined]
 
     def extract(self, picture: Picture) -> Features:
-        return self.extract_each([self], picture)[0]
-
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        described = [np.asfortranarray(values) for values in fits[0].describe(picture)]
-        return [fit._histograms(described) for fit in fits]
+        described = zip(self.codebooks_, self.describe(picture), strict=True)
+        return [
+            rows for book, values in described for rows in book.features(np.asfortranarray(values))
+        ]
 
     def check_state(self) -> None:
-        dims = [descriptor.dims for _, descriptor in self._channels]
-        if not dims or dims != [encoder.atoms_.shape[1] for encoder in self.encoders_]:
+        if not self._channels or len(self._channels) != len(self.codebooks_):
             raise ValueError("the textons do not match the detectors and descriptors")
 
     @property
-    def _channels(self) -> list[tuple[str, RegionDescriptor]]:
+    def _channels(self) -> list[tuple[str, AtRegions]]:
         pairs = product(self.detectors, self.descriptors)
         return [
-            (f"{detector.name}_{descriptor.name}", descriptor) for detector, descriptor in pairs
+            (f"{detector.name}_{kind.name}", AtRegions(detector, kind)) for detector, kind in pairs
         ]
 
     def _describe_part(self, part: Region, parts: int) -> list[Float32]:
@@ -119,18 +107,6 @@ class RegionHistograms(Extractor, tag="region-histograms"):
             regions = replace(detector, max_regions=limit).detect(space, part.mask)
             values += [descriptor.describe(space, regions) for descriptor in self.descriptors]
         return values
-
-    def _histogram_blocks(self) -> tuple[Block, ...]:
-        return tuple(
-            Block(f"{name}_texton", len(encoder.atoms_), ChiSquare())
-            for (name, _), encoder in zip(self._channels, self.encoders_, strict=True)
-        )
-
-    def _histograms(self, described: list[Float32]) -> list[Float32]:
-        return [
-            np.array(encoder.finish(encoder.accumulate(values)))
-            for encoder, values in zip(self.encoders_, described, strict=True)
-        ]
 
 
 class RegionSignatures(RegionHistograms, tag="region-signatures"):
@@ -150,23 +126,20 @@ class RegionSignatures(RegionHistograms, tag="region-signatures"):
         return tuple(
             Block(
                 f"{name}_signature",
-                self.n_centres * (1 + descriptor.dims),
-                EarthMovers(descriptor.dims, self.squared),
+                self.n_centres * (1 + at.descriptor.dims),
+                EarthMovers(at.descriptor.dims, self.squared),
             )
-            for name, descriptor in self._channels
+            for name, at in self._channels
         )
 
-    @classmethod
-    def extract_each(cls, fits: Sequence[Self], picture: Picture) -> list[Features]:
-        first = fits[0]
-        rows = [signature(values, first.n_centres)[None] for values in first.describe(picture)]
-        return [rows] * len(fits)
+    def extract(self, picture: Picture) -> Features:
+        return [signature(values, self.n_centres)[None] for values in self.describe(picture)]
 
-    def vector(self, picture: Picture) -> Float32:
-        return np.concatenate(self._histograms(self.describe(picture)), axis=None)
-
-    def column_names(self) -> list[str]:
-        return [name for block in self._histogram_blocks() for name in block.column_names()]
+    @cached_property
+    def exported(self) -> RegionHistograms:
+        histograms = RegionHistograms(self.detectors, self.descriptors, max_pixels=self.max_pixels)
+        histograms.codebooks_ = self.codebooks_
+        return histograms
 
 
 def signature(values: Float32, n_centres: int = 40) -> Float32:

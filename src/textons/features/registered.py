@@ -7,18 +7,17 @@ import cv2
 import numpy as np
 from msgspec import Meta
 
-from textons._core.blocks import Block, Features
+from textons._core.blocks import Features
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
-from textons._core.stage import fit_only, fitted
+from textons._core.stage import fit_only
 from textons._core.types import Count, Float32, Int64, Size
-from textons.classifiers.distances import ChiSquare
 from textons.descriptors.base import Descriptor
 from textons.dictionaries.base import Dictionary
 from textons.encoders.nearest import NearestTexton
-from textons.features.base import Extractor
+from textons.features.codebook import Channel, TextonExtractor
+from textons.features.sampling import sample_images
 from textons.features.views import Region, standardised, tiles
-from textons.io.picture import ImageSource, Picture, open_picture
+from textons.io.picture import ImageSource, Picture
 
 Shift = Annotated[int, Meta(ge=0, le=256)]
 
@@ -37,7 +36,7 @@ def register(views: Sequence[Float32], max_shift: int) -> list[Float32]:
     return crops
 
 
-class RegisteredViews(Extractor, tag="registered-views"):
+class RegisteredViews(TextonExtractor, tag="registered-views"):
     """A histogram of textons that stack the descriptors of `n_views` views at each pixel.
 
     A picture holds its views side by side, equally wide and always in the same order. Each is
@@ -53,56 +52,39 @@ class RegisteredViews(Extractor, tag="registered-views"):
     pad: bool = True
     n_samples: Count = 10_000
 
-    descriptor_: Descriptor = fitted()
-    encoder_: NearestTexton = fitted()
-
-    @property
-    def learns(self) -> bool:
-        return True
-
     @property
     def minimum_side(self) -> int:
         return 2 * (self.max_shift + self._lost) + 1
 
-    @property
-    def blocks(self) -> tuple[Block, ...]:
-        return (Block("stacked_texton", len(self.encoder_.atoms_), ChiSquare()),)
-
     def fit(self, images: Sequence[ImageSource], codes: Int64, seed: int = 0) -> Self:
         self.check_parameters()
-        self.descriptor_ = self.descriptor.fresh().fit(seed)
-        sizes = np.bincount(codes)
+        descriptor, sizes = self.descriptor.fresh().fit(seed), np.bincount(codes)
         per_class = min(self.n_samples, _MOST_SAMPLES / len(sizes))
 
-        def sample(image: int) -> Float32:
-            rng, views = (
-                np.random.default_rng([seed, image]),
-                self._views(open_picture(images[image])),
-            )
-            chance = per_class / sizes[codes[image]] / views[0].inner_area(self._margin)
-            return np.concatenate(
-                [
-                    stacks[rng.permutation(len(stacks))[: int(np.ceil(chance * len(stacks)))]]
-                    for stacks in self._stacks(views, 1)
-                ]
-            )
+        def draw(picture: Picture, number: int, rng: np.random.Generator) -> list[Float32]:
+            views = self._views(picture)
+            chance = per_class / sizes[codes[number]] / views[0].inner_area(self._margin)
+            parts = [
+                stacks[rng.permutation(len(stacks))[: int(np.ceil(chance * len(stacks)))]]
+                for stacks in self._stacks(descriptor, views, 1)
+            ]
+            return [np.concatenate(parts)]
 
-        drawn = spread(sample, range(len(images)), "Sampling descriptors")
-        samples, classes = np.concatenate(drawn), np.repeat(codes, [len(part) for part in drawn])
-        dictionary = self.dictionary.fresh().fit(samples, classes, seed)
-        self.encoder_ = NearestTexton().fit(dictionary, samples)
+        (sample,) = sample_images(draw, images, range(len(images)), codes, seed)
+        channel = Channel("stacked", descriptor, self.dictionary, NearestTexton())
+        self.codebooks_ = [channel.learn(descriptor, sample, seed)]
         return self
 
     def extract(self, picture: Picture) -> Features:
-        views = self._views(picture)
+        book = self.codebooks_[0]
         # A thin mask can lie between the rows of a coarser grid.
         stride = self.stride if picture.mask is None else 1
-        counts = np.sum([self.encoder_.accumulate(s) for s in self._stacks(views, stride)], axis=0)
-        return [histogram[None] for histogram in self.encoder_.finish(counts)]
+        stacks = self._stacks(book.descriptor, self._views(picture), stride)
+        return book.encoder.finish_views([np.sum(list(map(book.encoder.accumulate, stacks)), 0)])
 
     @property
     def _margin(self) -> int:
-        return (self.descriptor or self.descriptor_).margin
+        return (self.descriptor or self.codebooks_[0].descriptor).margin
 
     @property
     def _lost(self) -> int:
@@ -113,20 +95,23 @@ class RegisteredViews(Extractor, tag="registered-views"):
         width, spare = divmod(picture.grey.shape[1], self.n_views)
         if spare or width < self.minimum_side:
             raise ImageError(
-                f"{picture.name}: a width of {picture.grey.shape[1]} pixels cannot hold "
-                f"{self.n_views} equal views side by side, each at least {self.minimum_side} wide"
+                f"a width of {picture.grey.shape[1]} pixels cannot hold "
+                f"{self.n_views} equal views side by side, each at least {self.minimum_side} wide",
+                picture.name,
             )
         panels = [Region(panel, None) for panel in np.hsplit(picture.grey, self.n_views)]
         crops = register([standardised([panel])[0].pixels for panel in panels], self.max_shift)
         inside = tuple(slice(self.max_shift, self.max_shift + side) for side in crops[0].shape)
         views = [Region(c, None if picture.mask is None else picture.mask[inside]) for c in crops]
         if not views[0].inner_area(self._lost):
-            raise ImageError(f"{picture.name}: the mask leaves nothing inside the first view")
+            raise ImageError("the mask leaves nothing inside the first view", picture.name)
         return [view.padded(self._margin) for view in views] if self.pad else views
 
-    def _stacks(self, views: list[Region], stride: int) -> Iterator[Float32]:
+    def _stacks(
+        self, descriptor: Descriptor, views: list[Region], stride: int
+    ) -> Iterator[Float32]:
         tiled = (tiles(view, self._margin, stride, _TILE_POINTS) for view in views)
         for same_place in zip(*tiled, strict=True):
-            points = [self.descriptor_.describe(tile.pixels, stride) for tile in same_place]
+            points = [descriptor.describe(tile.pixels, stride) for tile in same_place]
             stacks, mask = np.hstack([found.values for found in points]), same_place[0].mask
             yield stacks if mask is None else stacks[mask[tuple(points[0].positions.T)]]

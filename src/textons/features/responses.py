@@ -95,7 +95,7 @@ def _by_tile(
     margin, whole = descriptor.margin, Region(picture.grey, picture.mask)
     picture.require_side(1 if pad else 2 * margin + 1)
     if not whole.inner_area(0 if pad else margin):
-        raise ImageError(f"{picture.name}: the mask lies within {margin} pixels of the edge")
+        raise ImageError(f"the mask lies within {margin} pixels of the edge", picture.name)
     (whole,) = standardised([whole])
     whole = whole.padded(margin) if pad else whole
 

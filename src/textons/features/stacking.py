@@ -17,20 +17,20 @@ from textons.io.picture import Picture
 
 
 def extract_in_stacks(
-    fits: Sequence[Extractor],
+    extractor: Extractor,
     pictures: Sequence[Picture],
     backend: Backend,
     working_bytes: Callable[[Picture], int],
-) -> list[list[Features] | ImageError]:
-    """`extract_batch` for fits whose `extract_each` is written wholly in backend operations."""
-    found: dict[int, list[Features] | ImageError] = {}
+) -> list[Features | ImageError]:
+    """`extract_batch` for an extractor whose `extract` is written wholly in backend operations."""
+    found: dict[int, Features | ImageError] = {}
     for numbers in _stacks(pictures, lambda picture: backend.memory // working_bytes(picture)):
         alike = [pictures[number] for number in numbers]
         try:
-            found.update(zip(numbers, _extract_stack(fits, alike, backend), strict=True))
+            found.update(zip(numbers, _extract_stack(extractor, alike, backend), strict=True))
         except ImageError:
             # All of them are too small or too thinly masked. Each gets an error in its own name.
-            found.update(zip(numbers, fits[0].extract_batch(fits, alike, CPU), strict=True))
+            found.update(zip(numbers, extractor.extract_batch(alike, CPU), strict=True))
     return [found[number] for number in range(len(pictures))]
 
 
@@ -46,15 +46,12 @@ def _stacks(pictures: Sequence[Picture], room: Callable[[Picture], int]) -> Iter
 
 
 def _extract_stack(
-    fits: Sequence[Extractor], pictures: list[Picture], backend: Backend
-) -> list[list[Features]]:
+    extractor: Extractor, pictures: list[Picture], backend: Backend
+) -> list[Features]:
     with backend.session() as device, running(jobs=1):
         # Stacks stand in for arrays from here to the features.
         pixels: Any = Stack(device.upload([picture.pixels for picture in pictures]))
-        stacks: Any = fits[0].extract_each(fits, replace(pictures[0], pixels=pixels))
-        by_fit = [[device.download(block.tensor) for block in blocks] for blocks in stacks]
+        stacks: Any = extractor.extract(replace(pictures[0], pixels=pixels))
+        blocks = [device.download(block.tensor) for block in stacks]
     # Copies free the page-locked memory of the transfer.
-    return [
-        [[block[number].copy() for block in blocks] for blocks in by_fit]
-        for number in range(len(pictures))
-    ]
+    return [[block[number].copy() for block in blocks] for number in range(len(pictures))]

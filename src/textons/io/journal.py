@@ -74,7 +74,7 @@ def journaled(
         try:
             for image, result in zip(missing, compute(missing) if missing else (), strict=True):
                 if isinstance(result, ImageError):
-                    errors[image] = ImageError(str(result))
+                    errors[image] = result.bare()
                 else:
                     # A file that only a cluster's workers see could change unnoticed.
                     rows[image] = journal.add(key(image) if all(stamps[image]) else b"", result)

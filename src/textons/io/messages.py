@@ -26,7 +26,7 @@ def naming_image(name: object) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise ImageError(f"{name}: {error}") from error.__cause__
+        raise ImageError(error.args[0], str(name)) from error.__cause__
 
 
 def raise_refusals(results: Sequence[object]) -> None:
@@ -35,15 +35,14 @@ def raise_refusals(results: Sequence[object]) -> None:
     Arrays are named by their place. If every image fails for one cause, that is said once.
     """
     refusals = [
-        (f"image {index}" if name == UNNAMED_IMAGE else name, cause)
+        ImageError(result.cause, f"image {index}") if result.image == UNNAMED_IMAGE else result
         for index, result in enumerate(results)
         if isinstance(result, ImageError)
-        for name, _, cause in [str(result).partition(": ")]
     ]
-    lines = [f"{name}: {cause}" for name, cause in refusals]
+    lines = list(map(str, refusals))
     if len(lines) == len(results) == 1:
-        raise ImageError(lines[0])
-    if len(lines) == len(results) > 3 and len({cause for _, cause in refusals}) == 1:
+        raise refusals[0]
+    if len(lines) == len(results) > 3 and len({each.cause for each in refusals}) == 1:
         raise ImageError(f"all {len(results)} images are refused like the first, {lines[0]}")
     if lines:
         raise ImageError(

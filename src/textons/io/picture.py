@@ -92,8 +92,9 @@ class Picture:
         rows, columns = self.pixels.shape[:2]
         if min(rows, columns) < minimum:
             raise ImageError(
-                f"{self.name}: {columns}x{rows} pixels is too small; "
-                f"this method needs at least {minimum}x{minimum}"
+                f"{columns}x{rows} pixels is too small; "
+                f"this method needs at least {minimum}x{minimum}",
+                self.name,
             )
 
 
@@ -257,13 +258,6 @@ def check_images(images: Any) -> list[ImageSource]:
     return sources
 
 
-def check_readable(images: Sequence[ImageSource], minimum_side: int = 1) -> None:
-    """Open every image, and raise one `ImageError` that names those unreadable or too small."""
-    for_each_image(
-        lambda image: open_picture(image).require_side(minimum_side), images, "Checking images"
-    )
-
-
 def for_each_image(
     function: Callable[[Item], Result], items: Sequence[Item], label: str
 ) -> list[Result]:
@@ -282,7 +276,7 @@ def try_each_image(
             return function(item)
         except ImageError as error:
             # Without its traceback, which would keep the pixels alive.
-            return ImageError(str(error))
+            return error.bare()
 
     return spread(attempt, items, label)
 

@@ -56,7 +56,7 @@ class Regions:
         if whole.mask is not None:
             inside &= whole.mask[window]
         if not inside.any():
-            raise ImageError(f"{name}: every pixel is {MISSING}")
+            raise ImageError(f"every pixel is {MISSING}", name)
         return Picture(
             fill_outside(whole.pixels[window], inside), None if inside.all() else inside, name
         )

@@ -1,8 +1,8 @@
 """Images to labels."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,33 +10,31 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from textons._core.blocks import FeatureSet
+from textons._core.blocks import Features, FeatureSet
 from textons._core.errors import DataError, ImageError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
-from textons._core.types import Float32, Float64, Int64, PathLike, Seed
-from textons.classifiers import Classifier, NearestNeighbour
+from textons._core.types import Float64, Int64, PathLike, Seed
+from textons._run.runner import map_batches, skipping_errors, until_error
+from textons.classifiers import Classifier
 from textons.classifiers.base import encode_groups, encode_labels
 from textons.classifiers.calibration import Calibration
-from textons.classifiers.distances import ChiSquare
 from textons.classifiers.familiarity import Familiarity
 from textons.classifiers.overview_limits import OverviewLimits
-from textons.features import Combined, Extractor
-from textons.features.overview import OVERVIEW, Overview
+from textons.features import Extractor
+from textons.features.overview import OVERVIEW, split_overview, with_overview
 from textons.io.datasets import Dataset
-from textons.io.picture import ImageSource, check_readable, open_picture
-from textons.models.extraction import check_resources, extract, features_of, succeeded
+from textons.io.picture import ImageSource, Picture, open_picture
+from textons.models.describing import describe, in_range
 from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 from textons.models.settings import full_settings
 from textons.models.storage import load_stage, save_stage
 from textons.models.suspect_labels import suspect_labels
 from textons.models.telling_textons import TellingTextons
-from textons.models.training import training_features
+from textons.models.training import fit_extractor, training_features
 from textons.models.training_units import training_units
-from textons.models.value_range import ValueRange, learn_range, require_range
-
-Result = TypeVar("Result")
+from textons.models.value_range import ValueRange
 
 
 class Prediction(NamedTuple):
@@ -45,6 +43,12 @@ class Prediction(NamedTuple):
     label: Any
     confidence: float
     unfamiliar: bool
+
+
+class _Decision(NamedTuple):
+    scores: Float64
+    chances: Float64
+    prediction: Prediction
 
 
 class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # type: ignore[misc]
@@ -114,29 +118,31 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
             groups = X.groups
         codes = encode_labels(y, len(images))[1]
         units = encode_groups(groups, len(images))
-        extractor, classifier = make_recipe(self.method, self.classifier, self.settings)
+        extractor = make_recipe(self.method, self.classifier, self.settings).extractor
         with running(self.n_jobs, self.progress, self.device):
-            check_resources(images)
-            if extractor.learns:
-                check_readable(images, extractor.minimum_side)
-            try:
-                value_range = learn_range(extractor.fit(images, codes, self.seed), images)
-                features, overviews = _apart(training_features(_with_overview(extractor), images))
-            except ImageError:
-                # This names every image that cannot be used, not just the first.
-                check_readable(images, extractor.minimum_side)
-                raise
-            units = training_units(images, features, codes, units)
-            held_out = classifier.fit(features, y, units).held_out_scores_
-            lead = _training_lead(classifier, features, codes)
-            self.calibration_ = Calibration().fit(held_out, codes, lead)
-            self.familiarity_ = Familiarity().fit(features, codes, units, held_out)
-            self.overview_limits_ = OverviewLimits().fit(overviews, codes)
-            self.telling_textons_ = (
-                TellingTextons().fit(extractor, images, codes) if self.patches else None
-            )
-        self.extractor_, self.classifier_ = extractor, classifier
+            value_range = fit_extractor(extractor, images, codes, self.seed)
+            described = training_features(with_overview(extractor), images)
+            units = training_units(images, split_overview(described)[0], codes, units)
+            self._fit_described(extractor, described, y, units)
+            if self.patches:
+                self.telling_textons_ = TellingTextons().fit(extractor, images, codes)
         self.value_range_ = value_range
+        return self
+
+    def _fit_described(
+        self, extractor: Extractor, described: FeatureSet, y: ArrayLike, units: Int64
+    ) -> Self:
+        """The rest of `fit`, from features `with_overview`. `evaluate` shares them among splits."""
+        features, overviews = split_overview(described)
+        classifier = make_recipe(self.method, self.classifier, self.settings).classifier
+        held_out = classifier.fit(features, y, units).held_out_scores_
+        codes = encode_labels(y, len(features))[1]
+        lead = _training_lead(classifier, features, codes)
+        self.calibration_ = Calibration().fit(held_out, codes, lead)
+        self.familiarity_ = Familiarity().fit(features, codes, units, held_out)
+        self.overview_limits_ = OverviewLimits().fit(overviews, codes)
+        self.extractor_, self.classifier_ = extractor, classifier
+        self.value_range_ = self.telling_textons_ = None
         self.settings_ = full_settings(self.method, classifier, self.settings or {})
         self.class_sizes_ = np.bincount(codes)
         chances = self.calibration_.probabilities(held_out)
@@ -153,12 +159,12 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
 
         They fade to equal ones for an image that resembles no class.
         """
-        return np.array(list(succeeded(self._classified(X, _probabilities))))
+        return np.array([each.chances for each in until_error(self._decide(X, True))])
 
     def class_scores(self, X: Any) -> Float64:
         """`(images, classes)` scores, higher meaning closer."""
         with running():
-            return np.array(list(succeeded(self._classified(X, _scores))))
+            return np.array([each.scores for each in until_error(self._decide(X, False))])
 
     def predictions(
         self, X: Any, *, flag_unfamiliar: bool = True
@@ -168,7 +174,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         Without `flag_unfamiliar`, every image is taken to belong to one of the classes: none is
         flagged, and confidence does not fade.
         """
-        return self._classified(X, partial(_predictions, flag_unfamiliar))
+        decisions = self._decide(X, flag_unfamiliar)
+        return (each if isinstance(each, ImageError) else each.prediction for each in decisions)
 
     def features(self, image: ImageSource) -> FeatureSet:
         """What the classifier sees of one image."""
@@ -190,14 +197,35 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         if len(counts) != 1:
             raise ValueError("its parts do not have the same classes")
 
-    def _classified(self, X: Any, judge: "_Judge[Result]") -> Iterator[Result | ImageError]:
+    def _decide(self, X: Any, doubting: bool) -> Iterator[_Decision | ImageError]:
         check_is_fitted(self)
-        # Scoring several images at once is quicker, and for this rule it changes not even a bit.
-        together = type(self.classifier_) is NearestNeighbour and all(
-            type(block.distance) is ChiSquare for block in self.classifier_.blocks_
-        )
+        work, images = partial(self._decide_pictures, doubting), image_list(X)
         with running(self.n_jobs, self.progress, self.device):
-            return extract(partial(_classify, self, judge), image_list(X), "Classifying", together)
+            return map_batches(work, images, "Classifying", self.classifier_.ignores_batches)
+
+    def _decide_pictures(
+        self, doubting: bool, pictures: list[Picture], _: list[int]
+    ) -> list[_Decision | ImageError]:
+        extractor = with_overview(self.extractor_) if doubting else self.extractor_
+        found = describe(extractor, in_range(self.value_range_, self.extractor_, pictures))
+        return skipping_errors(partial(self._decide_features, doubting), found)
+
+    def _decide_features(self, doubting: bool, rows: list[Features]) -> Iterator[_Decision]:
+        features = FeatureSet.stack(self.classifier_.blocks_ + (OVERVIEW,) * doubting, rows)
+        if doubting:
+            features, overviews = split_overview(features)
+        scores = self.classifier_.class_scores(features)
+        best, strangeness = scores.argmax(axis=1), np.full(len(scores), -np.inf)
+        if doubting:
+            strangeness = self.familiarity_.strangeness(features, scores)
+        if doubting and self.overview_limits_ is not None:
+            strangeness = np.maximum(
+                strangeness, self.overview_limits_.strangeness(overviews, best)
+            )
+        chances = self.calibration_.probabilities(scores, strangeness)
+        labels = [self.classifier_.labels_[code] for code in best]
+        predictions = map(Prediction, labels, chances.max(1).tolist(), (strangeness > 0).tolist())
+        return map(_Decision, scores, chances, predictions)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -208,66 +236,6 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
 def load_model(path: PathLike) -> TextureClassifier:
     """Read a saved model. Nothing in the file is run. Raises `ModelFileError`."""
     return load_stage(path, TextureClassifier)
-
-
-_Judge = Callable[[TextureClassifier, FeatureSet, Float32], Iterable[Result]]
-
-
-def _classify(
-    model: TextureClassifier, judge: _Judge[Result], images: Sequence[ImageSource], _: range
-) -> list[Result | ImageError]:
-    """Judge a batch's usable images in one call."""
-    check = partial(require_range, model.value_range_, model.extractor_)
-    found = list(features_of([_with_overview(model.extractor_)], images, check))
-    usable = [each[0] for each in found if not isinstance(each, ImageError)]
-    blocks = *model.classifier_.blocks_, OVERVIEW
-    judged = iter(judge(model, *_apart(FeatureSet.stack(blocks, usable))) if usable else ())
-    return [each if isinstance(each, ImageError) else next(judged) for each in found]
-
-
-def _with_overview(extractor: Extractor) -> Extractor:
-    """A fitted extractor's blocks and then the overview, from one reading of each image."""
-    both = Combined(())
-    both.parts_ = [extractor, Overview()]
-    return both
-
-
-def _apart(both: FeatureSet) -> tuple[FeatureSet, Float32]:
-    """The features and the overviews that `_with_overview` gave."""
-    return FeatureSet(both.blocks[:-1], both.values[:-1], both.views), both.values[-1][both.starts]
-
-
-def _strangeness(
-    model: TextureClassifier, features: FeatureSet, overviews: Float32, scores: Float64
-) -> Float64:
-    """Above zero for an unfamiliar image."""
-    found = model.familiarity_.strangeness(features, scores)
-    if model.overview_limits_ is None:
-        return found
-    return np.maximum(found, model.overview_limits_.strangeness(overviews, scores.argmax(axis=1)))
-
-
-def _scores(model: TextureClassifier, features: FeatureSet, _: Float32) -> Iterable[Float64]:
-    return model.classifier_.class_scores(features)
-
-
-def _probabilities(
-    model: TextureClassifier, features: FeatureSet, overviews: Float32
-) -> Iterable[Float64]:
-    scores = model.classifier_.class_scores(features)
-    strangeness = _strangeness(model, features, overviews, scores)
-    return model.calibration_.probabilities(scores, strangeness)
-
-
-def _predictions(
-    flag: bool, model: TextureClassifier, features: FeatureSet, overviews: Float32
-) -> Iterable[Prediction]:
-    scores = model.classifier_.class_scores(features)
-    labels = [model.classifier_.labels_[best] for best in scores.argmax(axis=1)]
-    strangeness = _strangeness(model, features, overviews, scores) if flag else None
-    confidences = model.calibration_.probabilities(scores, strangeness).max(axis=1).tolist()
-    flags = [False] * len(labels) if strangeness is None else (strangeness > 0).tolist()
-    return map(Prediction, labels, confidences, flags)
 
 
 def _training_lead(classifier: Classifier, features: FeatureSet, codes: Int64) -> float:

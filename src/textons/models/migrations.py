@@ -6,6 +6,7 @@ A stage is `{"stage": tag, "fields": {...}}`, a mapping `{"map": {...}}` and an 
 
 import math
 from collections.abc import Callable
+from itertools import product
 from typing import Any, TypeAlias
 
 from textons.models.settings import setting_text
@@ -54,6 +55,33 @@ def _pipeline(fields: Fields) -> Fields:
     ]
     kept = _without(fields, "channels", "descriptors_", "encoders_")
     return kept | {"codebooks_": [_stage("codebook", each) for each in codebooks]}
+
+
+def _codebook(name: str, descriptor: Fields, encoder: Fields) -> Fields:
+    return _stage("codebook", {"name": name, "descriptor": descriptor, "encoder": encoder})
+
+
+def _pooled_sift(fields: Fields) -> Fields:
+    book = _codebook("sift", _stage("dense-sift", {"cell": fields["cell"]}), fields["encoder_"])
+    return _without(fields, "encoder_") | {"codebooks_": [book]}
+
+
+def _registered_views(fields: Fields) -> Fields:
+    book = _codebook("stacked", fields["descriptor_"], fields["encoder_"])
+    kept = _without(fields, "descriptor", "dictionary", "descriptor_", "encoder_")
+    return kept | {"codebooks_": [book]}
+
+
+def _regions(fields: Fields) -> Fields:
+    books = []
+    pairs = product(fields["detectors"], fields["descriptors"])
+    for (detector, kind), encoder in zip(pairs, fields["encoders_"], strict=True):
+        name = "_".join(
+            _FORMAT_1_NAMES.get(each["stage"], each["stage"]) for each in (detector, kind)
+        )
+        at = _stage("at-regions", {"detector": detector, "descriptor": kind})
+        books.append(_codebook(name, at, encoder))
+    return _without(fields, "encoders_") | {"codebooks_": books}
 
 
 def _classifier(fields: Fields) -> Fields:
@@ -133,7 +161,10 @@ _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "LineCue": _cue,
     "Matcher": _matcher,
     "NetworkFeatures": lambda fields: fields | {"pool_registers": True},
-    "RegisteredViews": lambda fields: _without(fields, "descriptor", "dictionary"),
+    "PooledSIFT": _pooled_sift,
+    "RegionHistograms": _regions,
+    "RegionSignatures": _regions,
+    "RegisteredViews": _registered_views,
     "ScoreFusion": lambda fields: _without(fields, "classifier"),
     "TextonPipeline": _pipeline,
     "TextureClassifier": _classifier,
@@ -142,6 +173,12 @@ _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
 }
 # Such a matcher holds no images to calibrate on. `benchmarks/false_matches.py` tests these.
 _FORMAT_1_GUARD = {"level_": 3.4, "margin_": 0.0, "slope_": 0.27}
+#: What columns call a detector or a descriptor of regions, where that is not its tag.
+_FORMAT_1_NAMES = {
+    "harris-corners": "harris",
+    "laplacian-blobs": "laplacian",
+    "region-sift": "sift",
+}
 _FORMAT_1_TAGS = {
     "AtRegions": "at-regions",
     "BIFColumns": "bif-columns",

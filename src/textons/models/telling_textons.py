@@ -8,13 +8,11 @@ import numpy as np
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Fraction, Int32, Int64
-from textons._kernels.mixture import log_densities
-from textons._kernels.nearest import nearest_atoms
 from textons.classifiers.base import group_rows
-from textons.descriptors.base import Descriptor
-from textons.encoders.base import Encoder
+from textons.encoders.base import AtomEncoder
 from textons.encoders.fisher import FisherVector
 from textons.features.base import Combined, Extractor
+from textons.features.codebook import Codebook
 from textons.features.pipeline import TextonPipeline
 from textons.features.views import Region, scaled_view, standardised
 from textons.io.display import Bytes, as_rgb_bytes, shown_range
@@ -52,7 +50,7 @@ class TellingTextons(Stage, tag="telling-textons"):
         own = np.hstack([n / np.maximum(n.sum(axis=1, keepdims=True), 1) for n in counts])
         others = np.maximum(own.sum(axis=0) - own, 0) / (len(own) - 1)
         textons = [(i, t) for i, channel in enumerate(channels) for t in range(channel.size)]
-        weights = np.array([channels[index].weight for index, _ in textons])
+        weights = np.array([channels[index].book.weight for index, _ in textons])
         rare = 1 / _POINTS_PER_IMAGE
         merits = weights * own * np.log((own + rare) / (others + rare))
         patches = []
@@ -61,7 +59,7 @@ class TellingTextons(Stage, tag="telling-textons"):
             for column in best[merits[code, best] > 0]:
                 index, texton = textons[column]
                 self.codes_.append(code)
-                self.names_.append(f"{channels[index].name} {texton}")
+                self.names_.append(f"{channels[index].book.name} {texton}")
                 self.shares_.append((float(own[code, column]), min(float(others[code, column]), 1)))
                 patches.append(survey.patch(index, texton))
         self.patches_ = np.array(patches) if patches else None
@@ -74,43 +72,27 @@ class TellingTextons(Stage, tag="telling-textons"):
 
 
 class _Channel(NamedTuple):
-    name: str
-    weight: float
-    descriptor: Descriptor
-    encoder: Encoder
-    atoms: Float32
+    """A codebook of `size` textons, and how its pipeline prepares a picture."""
+
+    book: Codebook
+    size: int
     scale: float
     pad: bool
 
-    @property
-    def size(self) -> int:
-        return len(self.atoms)
-
-    def match(self, values: Float32) -> tuple[Int64 | Int32, Float32]:
-        """Each descriptor's texton, and how badly it fits."""
-        if not isinstance(mixture := self.encoder, FisherVector):
-            textons = nearest_atoms(values, self.atoms)
-            return textons, np.linalg.norm(values - self.atoms[textons], axis=1)
-        points = (values - mixture.centre_) @ mixture.basis_
-        slopes, offsets = log_densities(mixture.weights_, mixture.means_, mixture.variances_)
-        costs = -(np.hstack([points, points**2]) @ slopes + offsets)
-        return costs.argmin(axis=1), costs.min(axis=1)
-
 
 def _channels(extractor: Extractor) -> Iterator[_Channel]:
-    """The channels that match a grid of local descriptors to a dictionary."""
+    """The codebooks that match a grid of local descriptors to textons."""
     if isinstance(extractor, Combined):
         for part in extractor.parts_:
             yield from _channels(part)
     elif isinstance(extractor, TextonPipeline):
-        scale, pad = extractor.scales[0], extractor.pad
         for book in extractor.codebooks_:
-            descriptor, encoder = book.descriptor, book.encoder
-            atoms = getattr(
-                encoder, "means_" if isinstance(encoder, FisherVector) else "atoms_", None
-            )
-            if atoms is not None and descriptor.tile_points:
-                yield _Channel(book.name, book.weight, descriptor, encoder, atoms, scale, pad)
+            if (
+                isinstance(encoder := book.encoder, AtomEncoder | FisherVector)
+                and book.descriptor.tile_points
+            ):
+                size = len(encoder.atoms_ if isinstance(encoder, AtomEncoder) else encoder.means_)
+                yield _Channel(book, size, extractor.scales[0], extractor.pad)
 
 
 class _Matches(NamedTuple):
@@ -118,7 +100,7 @@ class _Matches(NamedTuple):
 
     shown: Bytes
     positions: Int32
-    textons: Int64 | Int32
+    textons: Int32
     misfits: Float32
 
 
@@ -152,7 +134,7 @@ class _Survey:
 
 
 def _matched(whole: Region, levels: tuple[float, float], channel: _Channel) -> Iterator[_Matches]:
-    descriptor = channel.descriptor
+    descriptor = channel.book.descriptor
     regions = scaled_view(whole, channel.scale, max(descriptor.margin, 20), _PIXELS_PER_IMAGE)
     # Mirrored borders make patterns that no image shows, so they are a last resort.
     roomy = any(region.inner_area(descriptor.margin + 8) for region in regions)
@@ -172,4 +154,5 @@ def _matched(whole: Region, levels: tuple[float, float], channel: _Channel) -> I
             inside = region.mask[positions[:, 0], positions[:, 1]]
             values, positions = values[inside], positions[inside]
         if len(values):
-            yield _Matches(as_rgb_bytes(region.pixels, levels), positions, *channel.match(values))
+            shown = as_rgb_bytes(region.pixels, levels)
+            yield _Matches(shown, positions, *channel.book.encoder.match(values))

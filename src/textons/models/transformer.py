@@ -13,15 +13,16 @@ from textons._core.errors import DataError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float32, Int64, PathLike, Seed
+from textons._run.runner import map_batches, until_error
 from textons.classifiers.base import require_labels
 from textons.features import Extractor
-from textons.io.picture import check_readable
 from textons.models.classifier import TextureClassifier
-from textons.models.extraction import check_resources, extract, succeeded, vectors_of
+from textons.models.describing import vectors
 from textons.models.inputs import image_list, own_labels
 from textons.models.recipe import make_recipe
 from textons.models.storage import save_stage
-from textons.models.value_range import ValueRange, learn_range, require_range
+from textons.models.training import fit_extractor
+from textons.models.value_range import ValueRange
 
 # Up to this many, each image may well be a class of its own.
 _FEW_IMAGES = 20
@@ -60,23 +61,17 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
         codes = _class_codes(own_labels(X) if y is None else y, len(images))
         extractor = make_recipe(self.method, settings=self.settings).extractor
         with running(self.n_jobs, self.progress, self.device):
-            check_resources(images)
-            if extractor.learns:
-                check_readable(images, extractor.minimum_side)
-            self.value_range_ = learn_range(extractor.fit(images, codes, self.seed), images)
+            self.value_range_ = fit_extractor(extractor, images, codes, self.seed)
         self.extractor_ = extractor
         return self
 
     def transform(self, X: Any) -> Float32:
         """`(images, features)`. Raises `ImageError` for the first image that cannot be used."""
         check_is_fitted(self)
-        images, extractor = image_list(X), self.extractor_
-        check = partial(require_range, self.value_range_, extractor)
+        work = partial(vectors, self.extractor_, self.value_range_)
         with running(self.n_jobs, self.progress, self.device):
-            rows = extract(
-                lambda few, _: vectors_of(extractor, few, check), images, "Describing images"
-            )
-            return np.array(list(succeeded(rows)))
+            rows = map_batches(lambda few, _: work(few), image_list(X), "Describing images")
+            return np.array(list(until_error(rows)))
 
     def save(self, path: PathLike) -> None:
         """Write what was learned to one file, which `textons.load` reads."""

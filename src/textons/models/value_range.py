@@ -137,8 +137,9 @@ def require_range(known: ValueRange | None, extractor: Extractor, picture: Pictu
         return
     if not known.admits(levels := Levels.of(picture)) and _sees_range(extractor):
         raise ImageError(
-            f"{picture.name}: it holds {levels}, but the model was trained on {known}; "
-            "scale it to that range, or train on images like it"
+            f"it holds {levels}, but the model was trained on {known}; "
+            "scale it to that range, or train on images like it",
+            picture.name,
         )
 
 

@@ -14,13 +14,14 @@ from textons._core.errors import DataError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import conform
 from textons._core.types import Count, Int64, Seed
+from textons._run.runner import check_resources
 from textons.classifiers import Classifier
 from textons.classifiers.base import encode_groups, encode_labels, group_rows
 from textons.copies import find_copies, join_units
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.messages import listing
-from textons.models.extraction import check_resources
+from textons.models.classifier import TextureClassifier
 from textons.models.recipe import classifier_name, make_recipe
 from textons.models.settings import full_settings
 from textons.tasks.duplicates import duplicate_notices
@@ -125,7 +126,11 @@ def evaluate(
             warnings.warn(f"{title}. {remark}{listing(lines)}", stacklevel=2)
         parts = [codes] if test is None else [codes[splits[0].train], codes[splits[0].test]]
 
-        experiment = Experiment(images, codes, units, seed, lookalikes)
+        experiment = Experiment(images, codes, units, lookalikes)
+        models = {
+            name: TextureClassifier(named[name], classifier, own_settings[name], seed)
+            for name in named
+        }
         results = [
             summarise(
                 list(outcomes),
@@ -137,7 +142,7 @@ def evaluate(
             )
             for name, recipe in recipes.items()
             for _, outcomes in groupby(
-                run_trials(recipe, experiment, splits), lambda outcome: outcome.split.size
+                run_trials(models[name], experiment, splits), lambda outcome: outcome.split.size
             )
         ]
     return Evaluation(

@@ -4,10 +4,11 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 import numpy as np
@@ -15,14 +16,15 @@ import numpy as np
 from textons._core.errors import DataError, ImageError, ParameterError
 from textons._core.parallel import running, spread
 from textons._core.types import Float32, PathLike
+from textons._run.runner import attempt, map_batches, skipping_errors, until_error
 from textons.features import Extractor
 from textons.io.datasets import Dataset
 from textons.io.journal import Results, Resume, journaled
 from textons.io.output_kinds import FEATURES
 from textons.io.outputs import atomic_write, check_replaceable, csv_cell
-from textons.io.picture import ImageSource, Masked, open_picture
+from textons.io.picture import ImageSource, Masked, Picture, open_picture
 from textons.io.regions import Regions, holds_regions
-from textons.models.extraction import Check, Source, batches_of, extract, vectors_of
+from textons.models.describing import vectors
 from textons.models.value_range import ValueRange, require_range
 
 #: An image's encoded values or error for each region, or under None for the whole.
@@ -74,8 +76,13 @@ def export_features(
     errors: list[str] = []
 
     def compute(chosen: Sequence[int]) -> Results:
-        job = partial(_by_region if by_region else _by_image, extractor, value_range, encode)
-        return map(_packed, extract(job, [sources[i] for i in chosen], "Describing images"))
+        maker = _Rows(extractor, value_range, encode)
+        work, read = (
+            (maker.by_region, _read_labelled) if by_region else (maker.by_image, open_picture)
+        )
+        return map(
+            _packed, map_batches(work, [sources[i] for i in chosen], "Describing images", read=read)
+        )
 
     def rows(results: Results) -> Iterator[_Row]:
         for row in chain.from_iterable(map(_unpacked, images.paths, results)):
@@ -94,49 +101,45 @@ def export_features(
     return Exported(count, len(names), by_region, errors)
 
 
-def _encoded(
-    extractor: Extractor,
-    encode: Callable[[Float32], bytes],
-    sources: Sequence[Source],
-    check: Check = None,
-) -> list[bytes | ImageError]:
-    # Rows are encoded where they are computed, so that writing keeps up with a cluster.
-    vectors = vectors_of(extractor, sources, check)
-    return [each if isinstance(each, ImageError) else encode(each) for each in vectors]
+@dataclass(frozen=True, eq=False)
+class _Labelled(Picture):
+    """A whole picture, with the path of its label image."""
+
+    labels: Any = None
 
 
-def _by_image(
-    extractor: Extractor,
-    known: ValueRange | None,
-    encode: Callable[[Float32], bytes],
-    images: Sequence[ImageSource],
-    _: range,
-) -> list[_Parts | ImageError]:
-    found = _encoded(extractor, encode, images, partial(require_range, known, extractor))
-    return [each if isinstance(each, ImageError) else {None: each} for each in found]
+def _read_labelled(image: ImageSource) -> Picture:
+    if not isinstance(image, Masked):
+        return open_picture(image)
+    whole = open_picture(image.image)
+    return _Labelled(whole.pixels, whole.mask, whole.name, whole.storage, image.mask)
 
 
-def _by_region(
-    extractor: Extractor,
-    known: ValueRange | None,
-    encode: Callable[[Float32], bytes],
-    images: Sequence[ImageSource],
-    _: range,
-) -> Iterator[_Parts | ImageError]:
-    for image in images:
-        if not isinstance(image, Masked) or isinstance(image.mask, np.ndarray):
-            yield from _by_image(extractor, known, encode, [image], _)
-            continue
-        try:
-            require_range(known, extractor, whole := open_picture(image.image))
-            regions = Regions(whole, image.mask)
-        except ImageError as error:
-            yield error
-            continue
-        pictures = [partial(regions.picture, number) for number in regions.numbers]
-        batches = [pictures[batch] for batch in batches_of(len(pictures))]
-        found = chain.from_iterable(spread(partial(_encoded, extractor, encode), batches))
-        yield dict(zip(regions.numbers, found, strict=True))
+@dataclass(frozen=True)
+class _Rows:
+    """Makes rows where the features are computed, so that writing keeps up with a cluster."""
+
+    extractor: Extractor
+    value_range: ValueRange | None
+    encode: Callable[[Float32], bytes]
+
+    def by_image(self, pictures: list[Picture], _: list[int]) -> list[_Parts | ImageError]:
+        return skipping_errors(lambda rows: [{None: row} for row in rows], self._rows(pictures))
+
+    def by_region(self, pictures: list[Picture], _: list[int]) -> list[_Parts | ImageError]:
+        return [attempt(self._regions, picture) for picture in pictures]
+
+    def _regions(self, picture: Picture) -> _Parts:
+        if not isinstance(picture, _Labelled):
+            return {None: next(until_error(self._rows([picture])))}
+        require_range(self.value_range, self.extractor, picture)
+        regions = Regions(picture, picture.labels)
+        rows = map_batches(lambda few, _: self._rows(few), regions.numbers, read=regions.picture)
+        return dict(zip(regions.numbers, rows, strict=True))
+
+    def _rows(self, pictures: list[Picture]) -> list[bytes | ImageError]:
+        found = vectors(self.extractor, self.value_range, pictures)
+        return skipping_errors(partial(map, self.encode), found)
 
 
 def _packed(parts: _Parts | ImageError) -> bytes | ImageError:

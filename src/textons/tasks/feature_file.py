@@ -1,7 +1,5 @@
 """Features that wait in a temporary file until they are needed."""
 
-import shutil
-import sys
 import tempfile
 from collections.abc import Hashable
 from contextlib import AbstractContextManager, suppress
@@ -13,21 +11,13 @@ from textons._core.blocks import Features
 from textons._core.errors import OutputError
 
 _BYTES_IN_MEMORY = 2**26
-# Where the temporary folder cannot spare this much, memory serves instead.
-_LEAST_ROOM = 2**30
-
-
-def spare_bytes() -> int:
-    """How much a `FeatureFile` should hold. The temporary folder may be shared, or in memory."""
-    return max(shutil.disk_usage(tempfile.gettempdir()).free // 4, _LEAST_ROOM)
 
 
 class FeatureFile(AbstractContextManager["FeatureFile"]):
     """Features by key. The file has no name, so it is gone however the process ends."""
 
     def __init__(self) -> None:
-        in_memory = _BYTES_IN_MEMORY if spare_bytes() > _LEAST_ROOM else sys.maxsize
-        self._file = tempfile.SpooledTemporaryFile(in_memory)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self._places: dict[Hashable, tuple[int, list[tuple[int, ...]]]] = {}
         self._lock = Lock()
 

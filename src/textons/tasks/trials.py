@@ -1,6 +1,6 @@
 """One method trained and tested on many splits, which share the describing of images."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -8,32 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textons._backends import CPU, backend
 from textons._core.blocks import Features, FeatureSet
-from textons._core.errors import ImageError
-from textons._core.parallel import spread
+from textons._core.parallel import current_budget, spread
 from textons._core.types import Float32, Float64, Int64
-from textons.classifiers import Classifier
+from textons._run.runner import map_batches, until_error
 from textons.classifiers.distances import block_distances
 from textons.features import Extractor
-from textons.io.picture import ImageSource, open_picture
-from textons.models.extraction import extract, succeeded
-from textons.models.recipe import Recipe
-from textons.models.training import (
-    EVERY_VIEW,
-    describe,
-    merge_views,
-    shared_features,
-    training_views,
-)
+from textons.features.overview import split_overview, with_overview
+from textons.io.picture import ImageSource, Picture, open_picture
+from textons.models.classifier import TextureClassifier
+from textons.models.describing import describe
+from textons.models.recipe import make_recipe
+from textons.models.training import merge_views, training_views
 from textons.models.value_range import learn_range
-from textons.tasks.feature_file import FeatureFile, spare_bytes
+from textons.tasks.feature_file import FeatureFile
+from textons.tasks.shared_extraction import extract_each
 from textons.tasks.splits import Split
 
 # With this many splits in a round, describing is a small part of its work.
 _MOST_SHARING = 10
 # Test features are kept if they take no more than this, or so many times the training features.
 _FEW_BYTES, _TESTS_TO_TRAINING = 2**30, 4
+# A round keeps at most this much in its file, unless a single split needs more.
+_MOST_BYTES = 2**31
 _SCORED_AT_ONCE = 16
+# As a limit on views, it keeps them all.
+_EVERY_VIEW = 2**31
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,6 @@ class Experiment:
     images: Sequence[ImageSource]
     codes: Int64
     units: Int64
-    seed: int = 0
     lookalikes: bool = False
 
 
@@ -75,28 +75,29 @@ class Outcome(NamedTuple):
         return np.array([self.verdicts[image].margin for image in self.split.test.tolist()])
 
 
-def run_trials(recipe: Recipe, experiment: Experiment, splits: Sequence[Split]) -> list[Outcome]:
-    """Fit the recipe to each split's training images alone, and classify its test images."""
+def run_trials(
+    model: TextureClassifier, experiment: Experiment, splits: Sequence[Split]
+) -> list[Outcome]:
+    """Fit a copy of the model to each split's training images alone, and classify the rest."""
 
     def fitted(split: Split) -> _Trial:
         images = [experiment.images[image] for image in split.train]
-        codes = experiment.codes[split.train]
-        return _Trial(split, recipe.extractor.fresh().fit(images, codes, experiment.seed))
+        extractor = make_recipe(model.method, model.classifier, model.settings).extractor
+        return _Trial(split, extractor.fit(images, experiment.codes[split.train], model.seed))
 
     first = fitted(splits[0])
     # Only for its error: ranges that differ by class would pass for accuracy.
     learn_range(first.extractor, experiment.images)
-    if recipe.extractor.learns:
+    if first.extractor.learns:
         example = first.extractor.extract(open_picture(experiment.images[first.split.train[0]]))
         rounds = _rounds(chain([first], map(fitted, splits[1:])), example)
-        return [found for each in rounds for found in _run(recipe.classifier, experiment, *each)]
-    views = np.full((len(experiment.images), 1), EVERY_VIEW)
-    held = [found[0] for found in shared_features([first.extractor], experiment.images, views)]
+        return [found for each in rounds for found in _run(model, experiment, *each)]
+    views = np.full((len(experiment.images), 1), _EVERY_VIEW)
+    held = [found[0] for found in _features([first], experiment.images, views)]
 
     def run(split: Split) -> Outcome:
-        trial = _Trial(split, first.extractor)
-        judge = _Judge(recipe.classifier, experiment, trial, held.__getitem__)
-        return Outcome(split, judge.all_verdicts(split.test.tolist(), held.__getitem__))
+        tester = _Tester(model, experiment, _Trial(split, first.extractor), held.__getitem__)
+        return Outcome(split, tester.all_verdicts(split.test.tolist(), held.__getitem__))
 
     return list(map(run, splits))
 
@@ -106,27 +107,31 @@ class _Trial(NamedTuple):
     extractor: Extractor
 
 
-class _Judge:
-    """One split's classifier, fitted on what `read` gives for its training images."""
+class _Tester:
+    """One split's model, fitted on the features that `read` gives for its training images."""
 
     def __init__(
         self,
-        classifier: Classifier,
+        model: TextureClassifier,
         experiment: Experiment,
         trial: _Trial,
         read: Callable[[int], Features],
     ) -> None:
         self._codes, self._train = experiment.codes, (train := trial.split.train)
         rows = (merge_views(read(image), training_views(len(train))) for image in train.tolist())
-        features = FeatureSet.stack(trial.extractor.blocks, rows, len(train))
-        self._classifier = classifier.fresh()
-        self._classifier.fit(features, self._codes[train], experiment.units[train])
-        self._references: list[Float32] | None = None
+        features = FeatureSet.stack(with_overview(trial.extractor).blocks, rows, len(train))
+        labels = self._codes[train], experiment.units[train]
+        # Only the classifier decides a label, and the rest of the model can be large.
+        self._classifier = (
+            model.fresh()._fit_described(trial.extractor, features, *labels).classifier_
+        )
+        self._references: Sequence[Float32] | None = None
         if experiment.lookalikes and not trial.split.repeat:
-            self._references = [features.image_means(rows) for rows in features.values]
+            self._references = split_overview(features)[0].pooled().values
 
     def verdicts(self, images: list[int], rows: list[Features]) -> list[Verdict]:
         """Classify a few test images."""
+        rows = [features[:-1] for features in rows]
         scored = self._classifier.class_scores(FeatureSet.stack(self._classifier.blocks_, rows))
         found = []
         for own, features, scores in zip(self._codes[images], rows, scored, strict=True):
@@ -156,7 +161,7 @@ class _Judge:
 def _rounds(trials: Iterator[_Trial], example: Features) -> Iterator[tuple[list[_Trial], bool]]:
     """Trials that share the describing, and whether their test features are kept as well."""
     views, row_bytes = len(example[0]), sum(rows[0].nbytes for rows in example)
-    most_rows = spare_bytes() // row_bytes
+    most_rows = _MOST_BYTES // row_bytes
 
     def training_rows(group: list[_Trial]) -> int:
         sizes = [len(trial.split.train) for trial in group]
@@ -178,21 +183,21 @@ def _rounds(trials: Iterator[_Trial], example: Features) -> Iterator[tuple[list[
 
 
 def _run(
-    classifier: Classifier, experiment: Experiment, trials: list[_Trial], keeps_tests: bool
+    model: TextureClassifier, experiment: Experiment, trials: list[_Trial], keeps_tests: bool
 ) -> list[Outcome]:
     """Describe the images that train any of the trials, fit each in turn, then test on the rest."""
     views = np.zeros((len(experiment.images), len(trials)), np.int64)
     untested = np.zeros_like(views)
     for number, (split, _) in enumerate(trials):
         views[split.train, number] = training_views(len(split.train))
-        untested[split.test, number] = EVERY_VIEW
+        untested[split.test, number] = _EVERY_VIEW
     trained = np.flatnonzero(views.any(axis=1)).tolist()
     if keeps_tests:
         views[trained] += untested[trained]
         untested[trained] = 0
-    fits, judges, outcomes = [trial.extractor for trial in trials], {}, []
+    testers, outcomes = {}, []
     with FeatureFile() as kept:
-        described = shared_features(fits, [experiment.images[i] for i in trained], views[trained])
+        described = _features(trials, [experiment.images[i] for i in trained], views[trained])
         for image, found in zip(trained, described, strict=True):
             for number, features in found.items():
                 kept[number, image] = features
@@ -201,37 +206,62 @@ def _run(
             return kept[number, image]
 
         for number, trial in enumerate(trials):
-            judge = _Judge(classifier, experiment, trial, partial(read, number))
+            tester = _Tester(model, experiment, trial, partial(read, number))
             ready = trial.split.test[untested[trial.split.test, number] == 0].tolist()
-            outcomes.append(Outcome(trial.split, judge.all_verdicts(ready, partial(read, number))))
+            outcomes.append(Outcome(trial.split, tester.all_verdicts(ready, partial(read, number))))
             if untested[:, number].any():
-                judges[number] = judge
+                testers[number] = tester
             # Some classifiers hold every training row.
-            del judge
+            del tester
     if rest := np.flatnonzero(untested.any(axis=1)).tolist():
-        job = partial(_test, fits, judges, untested[rest], rest)
-        tested = succeeded(extract(job, [experiment.images[i] for i in rest], "Classifying"))
+        work = partial(_test, trials, testers, untested[rest], rest)
+        tested = until_error(map_batches(work, [experiment.images[i] for i in rest], "Classifying"))
         for image, verdicts in zip(rest, tested, strict=True):
             for number, verdict in verdicts.items():
                 outcomes[number].verdicts[image] = verdict
     return outcomes
 
 
+def _features(
+    trials: list[_Trial], images: Sequence[ImageSource], views: Int64
+) -> Iterator[dict[int, Features]]:
+    """Each image's features, by the number of the trial. Raises `ImageError`.
+
+    `views` is `(images, trials)`: the most views to keep, or 0 where a trial has no use for it.
+    """
+    return until_error(map_batches(partial(_describe, trials, views), images, "Describing images"))
+
+
+def _describe(
+    trials: list[_Trial], views: Int64, pictures: list[Picture], numbers: list[int]
+) -> Iterator[dict[int, Features]]:
+    used = np.flatnonzero(views[numbers].any(axis=0)).tolist()
+    fits = [with_overview(trials[number].extractor) for number in used]
+    found: Iterable[Sequence[Features]]
+    if backend(current_budget().device) == CPU:
+        found = (extract_each(fits, picture) for picture in pictures)
+    else:
+        found = zip(*(until_error(describe(fit, pictures)) for fit in fits), strict=True)
+    for most, by_fit in zip(views[numbers], found, strict=True):
+        pairs = zip(used, by_fit, strict=True)
+        yield {trial: merge_views(rows, most[trial]) for trial, rows in pairs if most[trial]}
+
+
 def _test(
-    fits: list[Extractor],
-    judges: dict[int, _Judge],
+    trials: list[_Trial],
+    testers: dict[int, _Tester],
     views: Int64,
     places: list[int],
-    images: Sequence[ImageSource],
-    numbers: range,
-) -> list[dict[int, Verdict] | ImageError]:
+    pictures: list[Picture],
+    numbers: list[int],
+) -> list[dict[int, Verdict]]:
     """A batch's verdicts, by trial. `places` are the images' numbers in the experiment."""
-    described = list(succeeded(describe(fits, views, images, numbers)))
-    verdicts: list[dict[int, Verdict]] = [{} for _ in images]
-    for trial, judge in judges.items():
+    described = list(_describe(trials, views, pictures, numbers))
+    verdicts: list[dict[int, Verdict]] = [{} for _ in pictures]
+    for trial, tester in testers.items():
         if own := [i for i, found in enumerate(described) if trial in found]:
             rows = [described[i][trial] for i in own]
-            given = judge.verdicts([places[numbers[i]] for i in own], rows)
+            given = tester.verdicts([places[numbers[i]] for i in own], rows)
             for i, verdict in zip(own, given, strict=True):
                 verdicts[i][trial] = verdict
-    return list(verdicts)
+    return verdicts

@@ -27,6 +27,7 @@ from textons.tasks.biometrics.likeness import Likeness, without_flat_parts
 from textons.tasks.biometrics.samples import Numbers
 from textons.tasks.biometrics.thresholds import ImpostorScores
 from textons.tasks.biometrics.trait_weights import LeftOut
+from textons.tasks.shared_extraction import extract_each
 
 FOLDS = 4
 
@@ -160,7 +161,7 @@ def _fit_cue(
     extractors = [fit.extractor_ for fit in fits]
 
     def describe(row: int) -> list[Float32]:
-        return list(map(as_row, extractors[0].extract_each(extractors, pictures[row])))
+        return list(map(as_row, extract_each(extractors, pictures[row])))
 
     described = for_each_image(describe, range(len(pictures)), "Describing images")
 

@@ -1,6 +1,6 @@
 """Textons learned on the image itself, and maps of the nearest one at every second pixel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.parallel import spread
-from textons._core.types import Bools, Float32
+from textons._core.types import Bools, Float32, Int32
 from textons.descriptors.base import Descriptor
 from textons.descriptors.patches import Patches
 from textons.descriptors.rings import SortedRings
 from textons.descriptors.tone import Tone
 from textons.dictionaries.kmeans import KMeans
 from textons.encoders.nearest import NearestTexton
+from textons.features.codebook import Codebook, describe_strips
 from textons.features.views import Region
 from textons.io.picture import Picture
 from textons.tasks.segmentation.planes import square_maxima
@@ -31,14 +32,22 @@ _LEVELS = 3
 _SAMPLES = 4000
 
 
+class _TonePart(Tone):
+    """Some of the six values of `Tone`."""
+
+    columns: tuple[int, ...] = ()
+
+    def on_grid(self, tile: Float32, grid: Int32, stride: int) -> Float32:
+        return super().on_grid(tile, grid, stride)[:, self.columns]
+
+
 class Layer(NamedTuple):
-    """Some `columns` of a descriptor of the image halved `level` times, and their weight."""
+    """A descriptor of the image halved `level` times, and its weight."""
 
     descriptor: Descriptor
     level: int
     weight: float = 1.0
     n_textons: int = N_TEXTONS
-    columns: tuple[int, ...] | None = None
 
     def weight_in(self, window: int) -> float:
         """Nothing if it sees further than the window. Narrow windows rely on tone instead."""
@@ -53,9 +62,9 @@ _GREY_LAYERS = (
     *(Layer(SortedRings(width=7, max_samples=8), level) for level in range(_LEVELS)),
     Layer(Patches(3), 0, weight=0.5),
     # Brightness counts for less, since lighting changes it within one texture.
-    Layer(Tone(), 0, weight=0.5, n_textons=32, columns=(0, 3)),
+    Layer(_TonePart(columns=(0, 3)), 0, weight=0.5, n_textons=32),
 )
-_HUE = Layer(Tone(), 0, n_textons=32, columns=(1, 2, 4, 5))
+_HUE = Layer(_TonePart(columns=(1, 2, 4, 5)), 0, n_textons=32)
 
 
 def counted_cells(picture: Picture) -> Bools:
@@ -81,7 +90,7 @@ class TextonMaps:
         step = max(int((len(values) / _SAMPLES) ** 0.5 / 8), 1) * 2 - 1
         pyramids = spread(self._pyramid, pictures)
 
-        def learn(index: int) -> NearestTexton:
+        def learn(index: int) -> Codebook:
             layer, rng = self.layers[index], np.random.default_rng([seed, index])
             samples = np.concatenate(
                 [
@@ -91,20 +100,18 @@ class TextonMaps:
             )
             samples = samples[rng.permutation(len(samples))[:_SAMPLES]]
             dictionary = KMeans(layer.n_textons, max_iterations=8).fit(samples, seed=seed)
-            return NearestTexton().fit(dictionary, samples)
+            return Codebook("layer", layer.descriptor, NearestTexton().fit(dictionary, samples))
 
-        self._encoders = spread(learn, range(len(self.layers)), "Learning textons")
+        self._codebooks = spread(learn, range(len(self.layers)), "Learning textons")
 
     def __call__(self, picture: Picture) -> NDArray[np.uint8]:
         """Each cell's texton, `(layers, rows, columns)`."""
         pyramid = self._pyramid(picture)
         rows, columns = picture.pixels[::CELL, ::CELL].shape[:2]
         maps = np.empty((len(self.layers), rows, columns), np.uint8)
-        for layer, encoder, out in zip(self.layers, self._encoders, maps, strict=True):
+        for layer, book, out in zip(self.layers, self._codebooks, maps, strict=True):
             pixels, stride = self._source(picture, pyramid, layer), max(CELL >> layer.level, 1)
-            parts = [encoder.assign(values) for values in _describe(pixels, layer, stride)]
-            grid = np.concatenate(parts, dtype=np.uint8, casting="unsafe")
-            grid = grid.reshape(pixels[::stride, ::stride].shape[:2])
+            grid = book.maps(pixels, stride).astype(np.uint8)
             repeats = (stride << layer.level) // CELL
             if repeats > 1:
                 grid = grid.repeat(repeats, axis=0).repeat(repeats, axis=1)
@@ -128,20 +135,9 @@ class TextonMaps:
     def _sample(self, picture: Picture, pyramid: list[Float32], layer: Layer, step: int) -> Float32:
         """The descriptors at every `step`-th cell that counts."""
         pixels, stride = self._source(picture, pyramid, layer), max(step * CELL >> layer.level, 1)
-        values = np.concatenate(list(_describe(pixels, layer, stride)))
+        values = np.concatenate(list(describe_strips(layer.descriptor, pixels, stride)))
         if picture.mask is None:
             return values
         inside = picture.mask[:: stride << layer.level, :: stride << layer.level].ravel()
         # A thin mask can lie between the rows of the grid; the pixels there are filled from it.
         return values[inside] if inside.any() else values[:1]
-
-
-def _describe(pixels: Float32, layer: Layer, stride: int) -> Iterator[Float32]:
-    """The descriptors at every `stride`-th pixel, in bands of rows that stay in the cache."""
-    descriptor, margin = layer.descriptor, layer.descriptor.margin
-    padded = Region(pixels, None).padded(margin)
-    height = stride * max((descriptor.tile_points or 0) * stride // pixels.shape[1], 8)
-    for top in range(0, len(pixels), height):
-        band = padded.crop(slice(top, top + height + 2 * margin), slice(None))
-        values = descriptor.describe(band.converted(descriptor.takes_colour).pixels, stride).values
-        yield values if layer.columns is None else values[:, layer.columns]

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -23,10 +23,9 @@ from typing import Any
 import joblib
 
 from textons._core.errors import ClusterError, ImageError, missing_extra
-from textons._core.terminal import escaped
+from textons._run import worker_entry
+from textons._run.worker_entry import python_version
 from textons.io.picture import ImageSource, Masked
-from textons.models import worker_entry
-from textons.models.worker_entry import python_version
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 30
@@ -56,21 +55,15 @@ def connected(address: str) -> Iterator[None]:
         yield
 
 
-def cluster_for(images: Sequence[ImageSource]) -> Any:
-    """The client of joblib's Dask backend, if that is active and the images are all files."""
-    client = getattr(joblib.parallel.get_active_backend()[0], "client", None)
-    if client is None or not all(
-        isinstance(part, str | os.PathLike) for image in images for part in _parts(image)
-    ):
-        return None
+def can_use_cluster(images: Sequence[Any]) -> bool:
+    """Whether the images are all files, and this is not itself a task on a worker."""
     from distributed import get_worker
 
-    try:
+    # A task that waited for others, as in a grid search, could block every worker.
+    with suppress(ValueError):
         get_worker()
-    except ValueError:
-        return client
-    # This is itself a task, as in a grid search. Waiting for others could block every worker.
-    return None
+        return False
+    return all(isinstance(part, str | os.PathLike) for image in images for part in _parts(image))
 
 
 def task_size(image_count: int) -> int:
@@ -78,7 +71,7 @@ def task_size(image_count: int) -> int:
     return min(max(image_count // _FEWEST_TASKS, 1), _LARGEST_TASK)
 
 
-def run_on_cluster(client: Any, task: Task, images: Sequence[ImageSource]) -> Iterator[Any]:
+def run_on_cluster(client: Any, task: Task, images: Sequence[Any]) -> Iterator[Any]:
     """Yield the results of `task(images, their numbers)` in order, a few images at a time.
 
     The task is sent once. Finished results wait on the workers until they are read.
@@ -203,7 +196,9 @@ def _as_typed(result: Any, typed: dict[str, str]) -> Any:
         return {key: _as_typed(part, typed) for key, part in result.items()}
     if not isinstance(result, ImageError):
         return result
-    message = str(result)
-    for absolute, given in typed.items():
-        message = message.replace(escaped(absolute), given)
-    return ImageError(message)
+
+    def renamed(text: str) -> str:
+        return reduce(lambda text, paths: text.replace(*paths), typed.items(), text)
+
+    # The cause can name a mask's file.
+    return ImageError(renamed(result.cause), result.image and renamed(result.image))

@@ -15,7 +15,6 @@ from functools import partial
 from typing import Any, TypeVar
 
 from joblib import wrap_non_picklable_objects
-from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from textons._core.errors import TextonsError
 from textons._core.parallel import Run, in_runs, running, spread, stream, thread_count, timed_run
@@ -37,10 +36,9 @@ _abandoned: ctypes.c_bool
 
 
 def stream_apart(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`stream` for a function with no side effects, in processes if they are allowed and pay."""
+    """`stream` for a function with no side effects, in processes if the work repays them."""
     jobs = thread_count()
-    allowed = isinstance(get_active_backend()[0], MultiprocessingBackend)
-    if not allowed or _uses_torch() or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
+    if _uses_torch() or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
         return stream(function, items)
     return _after_trials(function, items, jobs)
 

@@ -1,0 +1,1 @@
+"""Applying a function to many images: on threads, worker processes, a device or a cluster."""
