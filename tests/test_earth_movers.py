@@ -81,6 +81,6 @@ def test_familiarity_finds_the_nearest_signature_through_bounds():
     untested = np.full((20, 4), np.nan)
     familiar = Familiarity().fit(features[:20], np.arange(20) % 4, np.arange(20), untested)
     exact = distance.pairwise(signatures(30), signatures(30)[:20]) + 9 * np.eye(30, 20)
-    limit = np.exp(familiar.limits_[0] / familiar.weights_[2] - 0.1)
+    limit = np.exp(familiar.limit_ / familiar.weights_[2] - 0.1)
     assert limit == pytest.approx(np.quantile(exact[:20].min(axis=1), 0.95), 1e-5)
     assert familiar.nearest(features[20:]) == pytest.approx(exact[20:].min(axis=1), 1e-5)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from conftest import crops, write_folders
 from PIL import Image
 
 import textons
@@ -125,3 +126,11 @@ def test_the_targets_of_a_regression_are_no_labels():
         np.testing.assert_array_equal(features(y), unlabelled)
     assert features(np.arange(24) * 7, IMAGES * 4).shape[1] == unlabelled.shape[1]
     assert features([0.0, 1.0] * 3).shape[1] == 2 * unlabelled.shape[1]
+
+
+def test_parts_may_have_other_words_and_the_labelled_one_is_tested_on(tmp_path):
+    for part in ("seg_train", "Val set"):
+        write_folders(tmp_path / part, *crops(1))
+    write_folders(tmp_path / "seg_test", crops(1)[0], ["images"] * 3)
+    data = textons.load_dataset(tmp_path)
+    assert data.labels == data.test.labels == ["brick", "grass", "gravel"]

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+import skimage.data
 import tifffile
+from conftest import crops
 from numpy.testing import assert_array_equal
 from PIL import Image
 from readers import read_labels, tiled
@@ -231,4 +233,5 @@ def test_a_citation_is_copied_byte_for_byte(tmp_path, encoding):
 
 def test_an_array_that_may_have_its_channels_first_is_named():
     with pytest.raises(DataError, match="3 grey images or one with its channels first"):
-        check_images(np.moveaxis(RGB, 2, 0))
+        check_images(np.moveaxis(skimage.data.astronaut()[:64, :64], 2, 0))
+    assert len(check_images(np.array(crops(1)[0]))) == 3

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import skimage.data
 from click.testing import CliRunner
 from conftest import crops, write_folders
 from numpy.testing import assert_array_equal
@@ -16,7 +17,11 @@ from textons.classifiers import (
     Ridge,
     ScoreFusion,
 )
+from textons.classifiers.balance import level_balance
 from textons.cli import main
+from textons.features import LBP
+from textons.models.training import training_features
+from textons.models.training_units import training_units
 
 RULES = [
     NearestNeighbour(),
@@ -89,4 +94,22 @@ def test_train_names_a_wrong_label(tmp_path):
     result = CliRunner().invoke(main, ["train", str(folder), "-o", str(tmp_path / "model")])
     assert result.exit_code == 0
     assert "000.png: labelled grass, looks like brick" in result.stderr
-    assert result.stderr.count("looks like another") == result.stderr.count(".png") == 1
+    assert result.stderr.count("Check these") == result.stderr.count(".png") == 1
+
+
+def test_a_rare_class_that_scores_badly_when_held_out_does_not_swallow_the_rest():
+    codes = np.repeat([0, 1], [3, 150])
+    rare = np.random.default_rng(0).normal(0.02, 0.04, len(codes))
+    held_out = np.column_stack([rare, 1 - rare])
+    gains, offsets = level_balance(held_out, {0: np.array([1, 0])}, codes, np.array([3.0, 150]))
+    assert (held_out * gains + offsets)[3:].argmax(axis=1).mean() > 0.85
+
+
+def test_copies_of_a_rare_class_are_found_among_many_images():
+    tiles = [tile for row in np.vsplit(skimage.data.grass(), 16) for tile in np.hsplit(row, 8)]
+    rare = [np.rot90(tile, 2) for tile in crops(2, seed=1)[0][4:]]
+    images = [*tiles, *(np.rot90(tile, turns) for tile in rare for turns in range(4))]
+    codes = np.repeat([0, 1], [len(tiles), 8])
+    features = training_features(LBP(), images)
+    units = training_units(images, features, codes, np.arange(len(images)))
+    assert len(set(units[-8:])) <= 2

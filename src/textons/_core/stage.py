@@ -98,7 +98,13 @@ class Stage(BaseEstimator):  # type: ignore[misc]
     def check_parameters(self) -> None:
         """Raise `ParameterError` for a parameter outside its annotation, here or nested."""
         for field in self.declared_fields():
-            if field.init and not (field.metadata.get("fit_only") and self.has_state):
+            if field.metadata.get("fit_only") and getattr(self, field.name) is None:
+                if not self.has_state:
+                    raise ParameterError(
+                        f"a loaded {type(self).__name__} cannot be fitted again, since its file "
+                        "holds only what prediction needs; give its method's name, or build it anew"
+                    )
+            elif field.init:
                 conform(field.name, getattr(self, field.name), hints(type(self))[field.name])
 
     def require_state(self) -> None:

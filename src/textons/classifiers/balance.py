@@ -3,16 +3,22 @@
 A class of few images is not outvoted: its scores are shrunk, so weighting its images does not help.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from textons._core.types import Bools, Float64, Int64
+from textons._core.types import Float64, Int64
 from textons.classifiers.held_out import class_shares, margins, soft_errors
 
 # Class sizes that differ by less than this factor count as even.
 EVEN_SIZES = 1.1
-# A new image of a class of one gets about this share of that one image's lead.
+# A class of up to this size gets a least lead.
+FEW_IMAGES = 12
+# That lead is this many deviations of other classes' images on its score.
+_LEAST_DEVIATIONS = 2.8
+# But a new image of a class of one gets at most this share of that one image's lead.
 _SHARE_OF_LONE_LEAD = 0.3
-_MOST_GAIN = 8.0
+_MOST_GAIN = 12.0
 # The less the sizes vary, the less of the classes' differences is put down to size.
 _SLOPE_PENALTY = 0.05
 # Offsets, in usual margins for each unit of log size.
@@ -40,19 +46,31 @@ def offset_balance(held_out: Float64, codes: Int64, sizes: Float64) -> Float64:
     return np.array([np.ones(len(sizes)), offsets[best]])
 
 
-def level_balance(scores: Float64, codes: Int64, untested: Bools, sizes: Float64) -> Float64:
+def level_balance(
+    held_out: Float64, trained: Mapping[int, Float64], codes: Int64, sizes: Float64
+) -> Float64:
     """`(2, classes)` gains and offsets, after which classes of any size score alike when held out.
 
     A class's score has one level on its own images and another on the rest. Both are fitted as
-    lines in log size, and mapped to those of the largest class. The `scores` are held-out ones,
-    except for the `untested` images, whose classes cannot be held out.
+    lines in log size, and mapped to those of the largest class.
+
+    Holding out fails a class of few images: with one there is no score, and with three the textons
+    learned from them push them apart. So it is granted a least lead, on the way to the mean scores
+    that its images get when `trained` on.
     """
-    means = np.array([np.nanmean(scores[codes == code], axis=0) for code in range(len(sizes))])
-    lone = np.isin(np.arange(len(sizes)), codes[untested])
-    usual = means[~lone].mean(axis=0)
-    # Several images of one specimen cover more of its class than one does.
-    shares = sizes[lone, None] / (sizes[lone, None] + 1 / _SHARE_OF_LONE_LEAD - 1)
-    means[lone] = usual + shares * (means[lone] - usual)
+    tested = np.isfinite(held_out).all(axis=1)
+    members = np.eye(len(sizes))[codes[tested]]
+    means = members.T @ held_out[tested] / np.maximum(members.sum(axis=0), 1)[:, None]
+    for code, scores in trained.items():
+        if not len(others := held_out[tested & (codes != code)]):
+            continue
+        usual = others.mean(axis=0)
+        whole_lead = max(scores[code] - usual[code], 1e-30)
+        by_size = sizes[code] / (sizes[code] + 1 / _SHARE_OF_LONE_LEAD - 1)
+        by_noise = _LEAST_DEVIATIONS * others[:, code].std() / whole_lead
+        least = usual + max(min(by_size, by_noise), 1 / _MOST_GAIN / 2) * (scores - usual)
+        if not members[:, code].any() or least[code] > means[code, code]:
+            means[code] = least
     own = np.diag(means)
     rest = (means.sum(axis=0) - own) / (len(sizes) - 1)
     leads, rest, largest = _trend(own - rest, sizes), _trend(rest, sizes), sizes.argmax()

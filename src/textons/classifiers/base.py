@@ -14,7 +14,13 @@ from textons._core.errors import DataError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted
 from textons._core.types import Bools, Float32, Float64, Int64
-from textons.classifiers.balance import EVEN_SIZES, class_sizes, level_balance, offset_balance
+from textons.classifiers.balance import (
+    EVEN_SIZES,
+    FEW_IMAGES,
+    class_sizes,
+    level_balance,
+    offset_balance,
+)
 from textons.classifiers.distances import ChiSquare
 
 
@@ -96,12 +102,15 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         return offset_balance(self.held_out_scores_, codes, sizes)
 
     def _level_balance(self, features: FeatureSet, codes: Int64, sizes: Float64) -> Float64 | None:
-        scores, untested = self.held_out_scores_.copy(), self._untested(codes)
+        untested = self._untested(codes)
         if untested.all():
             return None
-        if untested.any():
-            scores[untested] = self.class_scores(features[untested])
-        return level_balance(scores, codes, untested, sizes)
+        small = np.flatnonzero((sizes <= FEW_IMAGES) & (sizes < sizes.max()))
+        trained = {
+            code: self.class_scores(features[codes == code]).mean(axis=0)
+            for code in np.union1d(small, codes[untested]).tolist()
+        }
+        return level_balance(self.held_out_scores_, trained, codes, sizes)
 
     def _untested(self, codes: Int64) -> Bools:
         """The images of classes that have no held-out scores."""

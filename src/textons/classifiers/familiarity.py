@@ -9,19 +9,17 @@ from textons._core.blocks import Block, FeatureSet
 from textons._core.parallel import spread
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
-from textons.classifiers.base import group_rows, groups_per_class
+from textons.classifiers.base import group_rows
 from textons.classifiers.bounded_nearest import bounded_distances
 from textons.classifiers.distances import summed_distances
 
 _EXAMPLES_PER_CLASS = 5
 _CHECKED_PER_CLASS = 20
 _LEAST_CHECKED = 4
-# The share of known images that should pass.
-_PASSING = 0.975
+# The share of known images that should pass if the sums are normal, and whatever they are.
+_PASSING, _LEAST_PASSING = 0.965, 0.95
 # How much each sign counts, in its own deviations: see `_signs`.
-_SIGN_WEIGHTS = np.array([1, 1, 3])
-# This much of a class's own usual distance is allowed for.
-_CLASS_ALLOWANCE = 0.6
+_SIGN_WEIGHTS = np.array([1, 1, 4])
 # Without held-out images, this much in log distance counts as a deviation.
 _LONE_DEVIATION = 0.1
 
@@ -37,11 +35,11 @@ class Familiarity(Stage, tag="familiarity"):
     blocks_: tuple[Block, ...] = fitted()
     examples_: list[Float32] = fitted()
     weights_: list[float] = fitted()
-    #: For each class, the sum beyond which an image given that class is unfamiliar.
-    limits_: list[float] = fitted()
+    #: The weighted sum beyond which an image is unfamiliar.
+    limit_: float = fitted()
 
     def fit(self, features: FeatureSet, codes: Int64, groups: Int64, held_out: Float64) -> Self:
-        """Choose examples, weights and limits from training features and held-out scores."""
+        """Choose examples, weights and the limit from training features and held-out scores."""
         self.blocks_ = features.adapted().blocks
         samples = [rows[:: -(-len(rows) // _CHECKED_PER_CLASS)] for rows in group_rows(codes)]
 
@@ -60,19 +58,17 @@ class Familiarity(Stage, tag="familiarity"):
             nearest = bounded_distances(self.blocks_, rows, self.examples_, related).min(axis=1)
         tested = np.isfinite(held_out[checked]).all(axis=1) & np.isfinite(nearest)
         if tested.sum() >= _LEAST_CHECKED:
-            counts, checked = groups_per_class(codes, groups), checked[tested]
-            self._set_limits(held_out[checked], nearest[tested], codes[checked], counts)
+            self._set_limit(held_out[checked[tested]], nearest[tested])
         else:
             # Textons learned from very few images bring those images closer than any others.
-            usual = _log(np.quantile(nearest[np.isfinite(nearest)], 0.95)) + 1 / len(codes)
+            usual = _log(np.quantile(nearest[np.isfinite(nearest)], 0.95)) + 1 / len(set(groups))
             self.weights_ = [0.0, 0.0, 1 / _LONE_DEVIATION]
-            self.limits_ = [float(usual) / _LONE_DEVIATION + 0.5] * held_out.shape[1]
+            self.limit_ = float(usual) / _LONE_DEVIATION + 0.5
         return self
 
     def strangeness(self, features: FeatureSet, scores: Float64) -> Float64:
-        """For images with these class scores: how many deviations each lies beyond its limit."""
-        sums = _signs(scores, self.nearest(features)) @ self.weights_
-        return np.asarray(sums - np.take(self.limits_, scores.argmax(axis=1)))
+        """For images with these class scores: how many deviations each lies beyond the limit."""
+        return np.asarray(_signs(scores, self.nearest(features)) @ self.weights_ - self.limit_)
 
     def nearest(self, features: FeatureSet) -> Float32:
         """Each image's distance to the nearest example."""
@@ -86,25 +82,15 @@ class Familiarity(Stage, tag="familiarity"):
         if len(self.weights_) != len(_SIGN_WEIGHTS):
             raise ValueError("the weights do not match the signs")
 
-    def _set_limits(self, scores: Float64, nearest: Float32, codes: Int64, counts: Int64) -> None:
-        signs, given = _signs(scores, nearest), scores.argmax(axis=1)
-        # Some classes are looser than others. Two images tell nothing: each is the other's nearest.
-        trust = _CLASS_ALLOWANCE * np.clip((counts - 2) / 3, 0, 1)
-        gaps = signs[:, 2] - signs[:, 2].mean()
-        totals = np.bincount(codes, gaps, len(counts))
-        members, own = np.bincount(codes, minlength=len(counts)), given == codes
-        allowances = trust * totals / np.maximum(members, 1)
-        # An image must not count towards its own allowance.
-        others = (totals[given] - own * gaps) / np.maximum(members[given] - own, 1)
-        signs[:, 2] -= trust[given] * others
-
+    def _set_limit(self, scores: Float64, nearest: Float32) -> None:
+        signs = _signs(scores, nearest)
         least = 0.02 * np.ptp(scores, axis=1).mean() + 1e-12, 0.005, 0.01
         weights = _SIGN_WEIGHTS / np.maximum(signs.std(axis=0), least)
         weights /= max((signs @ weights).std(ddof=1), 1)
         sums, count = signs @ weights, len(signs)
         reach = stdtrit(count - 1, _PASSING) * (1 + 1 / count) ** 0.5
-        limit = max(sums.mean() + reach, np.quantile(sums, _PASSING))
-        self.weights_, self.limits_ = weights.tolist(), (limit + weights[2] * allowances).tolist()
+        self.weights_ = weights.tolist()
+        self.limit_ = float(max(sums.mean() + reach, np.quantile(sums, _LEAST_PASSING)))
 
 
 def _signs(scores: Float64, nearest: Float32) -> Float64:

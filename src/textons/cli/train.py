@@ -57,7 +57,9 @@ def train(
 def _name_suspects(suspects: Sequence["SuspectLabel"], paths: Sequence[str]) -> None:
     if not suspects:
         return
-    lines = ["Check these labels. Left out of training, each image looks like another class:"]
+    lines = [
+        "Check these labels. Judged by the other images, each of these looks like another class:"
+    ]
     lines += [
         f"  {paths[image]}: labelled {label}, looks like {looks_like} ({confidence:.0%})"
         for image, label, looks_like, confidence in suspects[:_MOST_NAMED]

@@ -316,8 +316,11 @@ def _warn_of_similar_labels(labels: list[str]) -> None:
 
 
 def _grouped(data: Dataset, pattern: str) -> Dataset:
-    test = None if data.test is None else _grouped(data.test, pattern)
-    return replace(data, groups=_match_groups(data.columns["path"], pattern), test=test)
+    groups = _match_groups(data.columns["path"], pattern)
+    try:
+        return replace(data, groups=groups, test=data.test and _grouped(data.test, pattern))
+    except DataError as error:
+        raise DataError(f"in the folder of test images, {error}") from None
 
 
 def _match_groups(paths: list[str], pattern: str) -> list[str]:

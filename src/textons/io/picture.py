@@ -24,6 +24,9 @@ from textons.io.windows import WHOLE
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# The edges of two planes correlate more than this if they show the same picture.
+_SHARED_EDGES = 0.3
+
 MISSING = "NaN, infinite, transparent or marked as holding no data"
 
 
@@ -302,5 +305,11 @@ def _rows(array: NDArray[Any]) -> Iterable[Any]:
 
 
 def _may_be_channels(planes: NDArray[Any]) -> bool:
-    """Whether the planes may be RGB: there are three, or a fourth has two values like alpha."""
-    return len(planes) == 3 or (len(planes) == 4 and len(np.unique(planes[3])) <= 2)
+    """Whether the planes may be one picture's colours, which share their edges, and any alpha."""
+    if len(planes) != 3 and (len(planes) != 4 or len(np.unique(planes[3])) > 2):
+        return False
+    edges = np.nan_to_num(np.diff(planes[:3].astype(np.float64))).reshape(3, -1)
+    products = edges @ edges.T
+    lengths = np.sqrt(np.diag(products))
+    shared = products > _SHARED_EDGES * np.outer(lengths, lengths)
+    return bool(np.triu(shared, 1).any())

@@ -191,7 +191,7 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         stages = self.extractor_.blocks, self.classifier_.blocks_, self.familiarity_.blocks_
         if len({tuple(block.size for block in blocks) for blocks in stages}) != 1:
             raise ValueError("the classifier does not match the features")
-        counts = {len(self.classes_), len(self.class_sizes_), len(self.familiarity_.limits_)}
+        counts = {len(self.classes_), len(self.class_sizes_)}
         if self.overview_limits_ is not None:
             counts.add(len(self.overview_limits_.means_))
         if len(counts) != 1:

@@ -93,7 +93,7 @@ def _classifier(fields: Fields) -> Fields:
     settings |= (fields.get("settings") or {"map": {}})["map"]
     return fields | {
         "calibration_": _stage("calibration", fields["calibration_"]["fields"] | {"fades": False}),
-        "familiarity_": _by_distance_alone(fields["familiarity_"], len(rule["fields"]["labels_"])),
+        "familiarity_": _by_distance_alone(fields["familiarity_"]),
         "overview_limits_": None,
         "patches": True,
         "value_range_": None,
@@ -101,12 +101,11 @@ def _classifier(fields: Fields) -> Fields:
     }
 
 
-def _by_distance_alone(familiarity: Fields, classes: int) -> Fields:
-    """Format 1 had one limit, on the distance to the nearest example."""
-    fields = familiarity["fields"]
-    limits = [math.log(max(fields["limit_"], 1e-30))] * classes
-    added = {"weights_": [0.0, 0.0, 1.0], "limits_": limits}
-    return _stage("familiarity", _without(fields, "limit_") | added)
+def _by_distance_alone(familiarity: Fields) -> Fields:
+    """Format 1 put its limit on the distance to the nearest example."""
+    limit = math.log(max(familiarity["fields"]["limit_"], 1e-30))
+    changed = {"weights_": [0.0, 0.0, 1.0], "limit_": limit}
+    return _stage("familiarity", familiarity["fields"] | changed)
 
 
 def _method_settings(method: Any, extractor: Fields) -> Fields:

@@ -7,6 +7,7 @@ import numpy as np
 from textons._core.blocks import FeatureSet
 from textons._core.types import Int64
 from textons.classifiers.bounded_nearest import bounded_distances
+from textons.classifiers.held_out import class_shares
 from textons.copies import find_copies, join_units
 from textons.io.picture import ImageSource
 
@@ -24,16 +25,17 @@ def training_units(
     Held out alone, a copy would look perfectly easy, and every new image strange beside it. The
     search costs more than most methods, so a large set is searched only if a sample has copies.
     """
-    if len(images) > 2 * _SAMPLED and _copied_share(images, features, codes, groups) < _LEAST_SHARE:
+    if len(images) > 2 * _SAMPLED and not _has_copies(images, features, codes, groups):
         return groups
     return join_units(groups, find_copies(images, codes).sources)
 
 
-def _copied_share(
+def _has_copies(
     images: Sequence[ImageSource], features: FeatureSet, codes: Int64, groups: Int64
-) -> float:
-    """The share of a sample that is a copy of its nearest image in another group."""
-    sample = np.random.default_rng(0).choice(len(images), _SAMPLED, replace=False)
+) -> bool:
+    """Whether many of a sample, or most of one class in it, are copies of their nearest image."""
+    # Every class is sampled alike, since users make copies of their rarest.
+    sample = np.random.default_rng(0).choice(len(images), _SAMPLED, False, class_shares(codes))
     queries, features = features[sample].adapted().pooled(), features.pooled()
     distances = []
     for start in range(0, len(images), _COMPARED_AT_ONCE):
@@ -44,4 +46,6 @@ def _copied_share(
     nearest = np.hstack(distances).argmin(axis=1)
     chosen, places = np.unique([sample, nearest], return_inverse=True)
     sources = find_copies([images[i] for i in chosen], codes[chosen]).sources[places.reshape(2, -1)]
-    return float(np.mean((sources[0] == sources[1]) & (groups[sample] != groups[nearest])))
+    copied = (sources[0] == sources[1]) & (groups[sample] != groups[nearest])
+    counts, sizes = np.bincount(codes[sample], copied), np.bincount(codes[sample])
+    return bool(copied.mean() >= _LEAST_SHARE or ((counts >= 2) & (2 * counts > sizes)).any())

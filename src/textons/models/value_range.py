@@ -138,7 +138,7 @@ def require_range(known: ValueRange | None, extractor: Extractor, picture: Pictu
     if not known.admits(levels := Levels.of(picture)) and _sees_range(extractor):
         raise ImageError(
             f"it holds {levels}, but the model was trained on {known}; "
-            "scale it to that range, or train on images like it",
+            "convert it to that type and range, or train on images like it",
             picture.name,
         )
 
