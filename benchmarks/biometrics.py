@@ -1,13 +1,11 @@
 """Measure the default matcher: python benchmarks/biometrics.py MANIFEST PART...
 
-For cropped palms, with subject, trait and session columns: accuracy, shortlist and speed.
+For cropped palms, with subject, trait and session columns: shortlist and speed.
 For photos of whole hands, with subject, trait and gender columns: backs.
 """
 
 import argparse
 import tempfile
-from collections import defaultdict
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -16,23 +14,16 @@ import numpy as np
 from speed import best_times
 
 import textons
-from textons._core.parallel import running, spread
-from textons.classifiers.base import group_rows
-from textons.features.competitive_code import CompetitiveCode
-from textons.io.picture import open_picture
+from textons._core.parallel import running
 from textons.tasks.biometrics import Matcher, evaluate, save_crops
 from textons.tasks.biometrics.enrolled import Enrolled, shortlist_size
-from textons.tasks.biometrics.evaluation import acquired, first_visit, half_of_the_people
-from textons.tasks.biometrics.experiments import Experiments
-from textons.tasks.biometrics.performance import Trials, performance
+from textons.tasks.biometrics.evaluation import first_visit, half_of_the_people
 from textons.tasks.biometrics.samples import as_samples
 
 RATE = 0.001
-SEARCH_RATE = 0.01
 GALLERY = 100_000
 
 
-@cache
 def fitted(manifest, seed):
     """A matcher that was fitted on half of the people, and which images are theirs."""
     samples = as_samples(manifest)
@@ -42,55 +33,6 @@ def fitted(manifest, seed):
 
 def first_images(samples):
     return np.isin(np.arange(len(samples)), np.unique(samples.numbers().hands, True)[1])
-
-
-def accuracy(manifest):
-    samples = as_samples(manifest)
-    method = CompetitiveCode(max_shift=4)
-    codes = np.array(spread(lambda image: method.vector(open_picture(image)), samples.images))
-    rows, searches = defaultdict(list), defaultdict(list)
-    for seed in range(5):
-        matcher, fitting = fitted(manifest, seed)
-        tested, templates, refused = acquired(samples[~fitting], matcher)
-        enrolled = first_visit(tested)[0]
-        experiments = Experiments(matcher, tested, templates, RATE)
-        trials = dict(experiments.identities(enrolled, ~enrolled, "subject+trait"))
-        trials |= experiments.fusion(enrolled, ~enrolled)
-        alone = experiments.fusion(first_images(tested), ~enrolled)
-        trials |= {f"{name}, first image enrolled": each for name, each in alone}
-        trials["Competitive Code, one enrolled image"] = all_pairs(
-            method, np.delete(codes[~fitting], list(refused), axis=0), tested.numbers(), enrolled
-        )
-        for name, each in trials.items():
-            found = performance(name, each, resamples=1)
-            rates = found.false_match_rate, found.false_non_match_rate
-            rows[name].append(np.array([found.rank1, found.eer, *rates], float))
-        # With its own column left out, every probe is a stranger to the other people.
-        experiments.rate = SEARCH_RATE / (len(set(tested.subjects)) - 1)
-        for name, each in experiments.fusion(enrolled, ~enrolled):
-            accepted = each.scores > each.thresholds
-            own = accepted[np.arange(len(accepted)), each.truths]
-            searches[name].append([np.mean(accepted.sum(axis=1) > own), np.mean(~own)])
-        rates = [f"{rows[name][-1][1]:.3%}" for name in rows if "one enrolled image" in name]
-        print(
-            f"Split {seed}: all-pairs EER {' against '.join(rates)}, {len(refused)} refused",
-            flush=True,
-        )
-    print("| Test | Rank 1 % | EER % | FMR % | FNMR % | Worst FMR % |")
-    for name, figures in rows.items():
-        means = " | ".join(f"{100 * value:.3f}" for value in np.mean(figures, axis=0))
-        print(f"| {name} | {means} | {100 * np.max(figures, axis=0)[2]:.3f} |")
-    for name, figures in searches.items():
-        matched, missed = np.mean(figures, axis=0)
-        print(f"Search by {name} at {SEARCH_RATE:.0%}: {matched:.2%} false, {missed:.2%} missed")
-
-
-def all_pairs(method, codes, who, enrolled):
-    """Every probe against every enrolled image, of which all hands have equally many."""
-    references = np.array([rows[enrolled[rows]] for rows in group_rows(who.hands)]).T
-    distances = method.blocks[0].distance.pairwise(codes[~enrolled], codes[references.ravel()])
-    scores = -np.vstack(np.hsplit(distances, len(references)))
-    return Trials(scores, np.tile(who.hands[~enrolled], len(references)), who.people[references[0]])
 
 
 def shortlist(manifest):
@@ -164,7 +106,7 @@ def shown(share, interval):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, shortlist, speed, backs)}
+    parts = {part.__name__: part for part in (shortlist, speed, backs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -84,6 +84,10 @@ def _drawn(x, draw):
     return cv2.resize(layer, x.shape[::-1]) / 255
 
 
+def _moved(layer, rng):
+    return np.roll(layer, rng.integers(-8, 9, 2), (0, 1))
+
+
 def _scratches(layer, rng):
     for ends in rng.integers(0, 128, (12, 2, 2)).tolist():
         cv2.line(layer, *ends, 255, 1, cv2.LINE_AA)
@@ -130,6 +134,10 @@ SEEN = MILD | {
     "Plaster": plaster,
     "Dust": lambda x, rng: x * (1 - 0.2 * _drawn(x, _dust)),
     "Mesh": lambda x, rng: x * (1 - 0.1 * _drawn(x, _mesh)),
+    "Dust, moved": lambda x, rng: x * (1 - 0.2 * _moved(_drawn(x, _dust), rng)),
+    "Watermark, moved": lambda x, rng: x + 10 * _moved(_drawn(x, _words), rng),
+    "Bold watermark": lambda x, rng: x + 25 * _drawn(x, _words),
+    "Bold watermark, moved": lambda x, rng: x + 25 * _moved(_drawn(x, _words), rng),
     "Overexposed": lambda x, rng: x * 255 / np.quantile(x, 0.6),
 }
 UNSEEN = {
@@ -143,7 +151,7 @@ UNSEEN = {
     "Vignette": lambda x, rng: x * (1 - 1.6 * _radii(x) ** 2),
     "Glare": lambda x, rng: x + 200 * np.exp(-((_radii(x, 0.4, 0.6) / 0.15) ** 2)),
     "Scratches": lambda x, rng: x + 12 * _drawn(x, _scratches),
-    "Watermark": lambda x, rng: x + 10 * _drawn(x, _words),
+    "Scratches, moved": lambda x, rng: x + 12 * _moved(_drawn(x, _scratches), rng),
     "Rings": lambda x, rng: x + 4 * np.sin(150 * _radii(x, 0.3, 0.3) ** 2),
     "Slanting shadows": lambda x, rng: x * (1 - 0.15 * (np.indices(x.shape).sum(0) % 30 < 12)),
     "Dither": lambda x, rng: (x + np.indices(x.shape).sum(0) % 2 * 12) // 24 * 24,

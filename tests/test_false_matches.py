@@ -34,6 +34,9 @@ DAMAGE = {
     "noise": lambda x: as_bytes(x + noise(int(x.sum()), 20)),
     "the same noise": lambda x: as_bytes(x + noise(0, 12)),
     "the same smudges": lambda x: as_bytes(x + 18 * skin(0, 64)),
+    "dust that moves": lambda x: np.where(
+        np.roll(skin(0, 64), x[0, :2] % 4, (0, 1)) > 1.9, x // 8, x
+    ),
     "border": lambda x: np.pad(x[5:-5, 5:-5], 5),
     "stamp": lambda x: cv2.putText(x.copy(), "12:30", (2, 60), 0, 0.4, 255),
     "stripes": lambda x: as_bytes(x + 20 * np.sin(np.arange(64) * 1.2)[:, None]),
@@ -93,6 +96,15 @@ def test_a_turned_scaled_or_slightly_spoilt_hand_is_still_found(gallery):
     spoilt = [cv2.GaussianBlur(image, (0, 0), 1), as_bytes(image + noise(0, 2))]
     for probe in [*poses, *spoilt, palm(101, "left", 0)]:
         assert gallery.identify([probe], "left", 1, RATE).subject == "p101"
+
+
+def test_a_hand_that_a_rest_holds_still_is_not_taken_for_dust(matcher):
+    first, second = (
+        [as_bytes(128 + 20 * (skin(p, 64) + 0.3 * skin([p, shot], 64))) for p in PEOPLE]
+        for shot in (1, 2)
+    )
+    threshold = matcher.comparer("").impostors_.threshold(1, RATE)
+    assert matcher.scores(first, second).diagonal().min() > threshold
 
 
 @pytest.mark.parametrize(

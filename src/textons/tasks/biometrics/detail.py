@@ -1,9 +1,10 @@
 """Whether two pictures show the same creases in the same arrangement.
 
 Damage that two pictures share makes their textures alike, but gives their creases no reason to line
-up. Three things keep it out of this score:
+up. Four things keep it out of this score:
 
 - A part's agreement counts in deviations of its own agreement at wrong shifts, which blur widens.
+- Spots and strokes that are far stronger than the skin are faded first.
 - The parts that agree best are left out, and with them a stamp or a plaster.
 - What lies in the same place to a fraction of a pixel, as dust does and a hand does not, is
   subtracted.
@@ -11,7 +12,7 @@ up. Three things keep it out of this score:
 
 from functools import cache
 from itertools import product
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import cv2
 import numpy as np
@@ -38,13 +39,17 @@ _PERIOD, _LOG_WIDTH, _ANGULAR_WIDTH = 13, 0.7, 0.3
 _WHITENING = 0.6
 #: Contrast of this many times the picture's median is an edge of something else.
 _FOREIGN_CONTRAST = 8
+#: A spot or stroke of this many times the usual height is faded by half.
+_MARK_HEIGHT = 4
 #: What the best of a part's shifts comes to between strangers.
 _CHANCE = 1.9
 #: The parts that count, as shares of those in view from the worst up.
 _COUNTED = (0.15, 0.7)
 _LEAST_PARTS = 5
+#: Between these scores, a pair is also compared the other way round, which doubles the evidence.
+_UNCLEAR = (1, 6)
 #: An identical picture agrees by about 14, and so survives the subtraction.
-_MOST_SUBTRACTED = 6
+_MOST_SUBTRACTED = 5
 #: The movement, in deviations of its estimate, that shows a hand and not a pattern in the camera.
 _LEAST_SLIP = 6
 _RUN = np.eye(11, dtype=np.uint8)
@@ -74,10 +79,9 @@ def working_size(picture: Picture) -> tuple[Float32, Bools]:
 def detail_of(picture: Picture) -> Details:
     """One `DETAIL`: the signs of four line filters, upright and turned either way."""
     grey, inside = working_size(picture)
-    fine = without_shading(grey, 3)
+    fine = without_shading(_without_marks(grey, inside), 3)
     contrast = cv2.blur(np.abs(fine), (5, 5))
-    usual = np.median(contrast[::4, ::4][inside[::4, ::4]]) if inside[::4, ::4].any() else 0
-    plain = (inside & (contrast < _FOREIGN_CONTRAST * usual)).astype(np.float32)
+    plain = (inside & (contrast < _FOREIGN_CONTRAST * _usual(contrast, inside))).astype(np.float32)
     skin = np.asarray(cv2.erode(plain, np.ones((3, 3), np.uint8)), np.float32)
     views = [_turned(fine * skin, skin, turn) for turn in _TURNS]
     return _packed([planes for planes, _ in views], [shown for _, shown in views])
@@ -114,28 +118,54 @@ def _packed(planes: list[Bools], shown: list[Float32]) -> Details:
     return detail
 
 
-def agreements(probes: Details, references: Details, span: Span, pitch: float = 1) -> Float32:
+def agreements(
+    probes: Details, references: Details, span: Span, pitch: float = 1, doubtful: float = 0
+) -> Float32:
     """The `(probes, references)` scores, which lie near 0 for strangers.
 
-    `pitch` is how much coarser than its samples the detail is, which hides small movements.
+    `pitch` is how much coarser than its samples the detail is, which hides small movements. A pair
+    that loses its score for lying still may be a hand after all, and keeps up to `doubtful`.
     """
-    blocks = np.ascontiguousarray(references["blocks"])
-    valid = (
-        np.unpackbits(references["valid"], axis=-1).view(np.bool_).reshape(-1, len(_TURNS), 8, 8)
-    )
+    blocks, valid = _blocks(references)
 
-    def score(row: int) -> Float32:
-        probe = probes[row]
+    def one_way(probe: Details, blocks: Words, valid: Bools) -> Float32:
         places = np.unpackbits(probe["places"].view(np.uint8), bitorder="little").view(np.bool_)
-        words = block_words(np.ascontiguousarray(probe["planes"]), 1)
+        words = block_words(probe["planes"][0].copy(), 1)
         laid, counted = strips(words, places.reshape(PLACES, 64), span)
         parts = part_agreements(laid, counted, blocks, valid, _moves(span), span)
-        return _score(parts, pitch)
+        return _score(parts, pitch, doubtful)
+
+    def score(row: int) -> Float32:
+        scores = one_way(probes[[row]], blocks, valid)
+        for column in np.flatnonzero((scores > _UNCLEAR[0]) & (scores < _UNCLEAR[1])):
+            (back,) = one_way(references[[column]], *_blocks(probes[[row]]))
+            scores[column] = (scores[column] + back) / 2
+        return scores
 
     return np.array(spread(score, range(len(probes))) if len(probes) > 1 else [score(0)])
 
 
-def _score(parts: Float32, pitch: float) -> Float32:
+def _blocks(details: Details) -> tuple[Words, Bools]:
+    valid = np.unpackbits(details["valid"], axis=-1).view(np.bool_)
+    return details["blocks"].copy(), valid.reshape(-1, len(_TURNS), 8, 8)
+
+
+def _without_marks(grey: Float32, inside: Bools) -> Float32:
+    """Fade what stands far out of its surroundings, or a few dots would decide all the signs."""
+    half = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    ground = cv2.resize(cv2.medianBlur(half, 5), grey.shape)
+    heights = np.abs(cv2.GaussianBlur(grey - ground, (0, 0), 0.8))
+    limit = _MARK_HEIGHT * _usual(heights, inside) + 1e-6 * float(heights.max()) + 1e-30
+    squares = np.square(cv2.dilate(heights, np.ones((3, 3), np.uint8)) / limit)
+    return np.asarray(ground + (grey - ground) / (1 + squares * squares), np.float32)
+
+
+def _usual(values: NDArray[Any], inside: Bools) -> float:
+    counted = values[::3, ::3][inside[::3, ::3]]
+    return float(np.median(counted)) if len(counted) else 0.0
+
+
+def _score(parts: Float32, pitch: float, doubtful: float) -> Float32:
     seen = np.isfinite(parts[:, 0]).sum(axis=1, keepdims=True)
     ranks = np.arange(parts.shape[2])
     counted = (ranks >= np.floor(_COUNTED[0] * seen)) & (ranks < np.ceil(_COUNTED[1] * seen))
@@ -144,8 +174,9 @@ def _score(parts: Float32, pitch: float) -> Float32:
     slip = np.linalg.norm(np.nan_to_num(parts[:, 2:]).reshape(-1, 32) @ _slips(), axis=1)
     still = (_LEAST_SLIP - pitch * slip).clip(0, 1) * (1 - (posed - in_place) / 1.5).clip(0, 1)
     fixed = still * (in_place - 1).clip(0, _MOST_SUBTRACTED)
-    lead = np.where(seen[:, 0] < _LEAST_PARTS, 0, posed - _CHANCE - fixed)
-    return np.asarray(lead * np.sqrt(count), np.float32)
+    whole = np.where(seen[:, 0] < _LEAST_PARTS, 0, posed - _CHANCE) * np.sqrt(count)
+    scores = np.maximum(whole - fixed * np.sqrt(count), np.minimum(whole, doubtful))
+    return np.asarray(scores, np.float32)
 
 
 @cache

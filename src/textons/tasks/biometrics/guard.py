@@ -45,7 +45,7 @@ class Guard(Stage, tag="guard"):
 
     #: What 1% of strangers exceed under the damage that raises them most.
     level_: float = fitted()
-    #: How far that is above the level of clean strangers.
+    #: How far their tail lies above that of clean strangers.
     margin_: float = fitted()
     #: The rise in score over which the share of strangers falls by a factor e.
     slope_: Positive = fitted()
@@ -71,8 +71,9 @@ class Guard(Stage, tag="guard"):
 
         found = spread(compare, [lambda grey, _: grey, *SEVERE], "Degrading images")
         levels = [float(scores.mean() + _ONE_PER_CENT * scores.std()) for scores in found]
-        self.level_, self.margin_ = max(levels), max(levels) - levels[0]
-        self.slope_ = max(_SLOPE * float(found[0].std()), 0.2)
+        self.level_, self.slope_ = max(levels), max(_SLOPE * float(found[0].std()), 0.2)
+        # The second look at unclear pairs makes clean strangers ten times rarer at their level.
+        self.margin_ = self.level_ + self.slope_ * float(np.log(10)) - levels[0]
         return self
 
     def pack(self, picture: Picture) -> bytes:
@@ -81,7 +82,10 @@ class Guard(Stage, tag="guard"):
 
     def pairwise(self, probes: Bytes, references: Bytes) -> Float32:
         """The `(probes, references)` scores of the last parts of templates."""
-        return agreements(self._details(probes), self._details(references), self.span, self.pitch)
+        # Well below every threshold, but above most strangers.
+        doubtful = self.level_ - 4 * self.slope_
+        sides = self._details(probes), self._details(references)
+        return agreements(*sides, self.span, self.pitch, doubtful)
 
     def rarity(self, scores: Float32, sizes: Int64) -> Float64:
         """−log of the share of strangers who reach these scores against sets of these sizes."""
