@@ -140,7 +140,7 @@ def test_a_task_on_a_worker_does_not_wait_for_others(paths, on_cluster):
 
 
 def test_a_file_that_workers_cannot_see_is_named(paths, on_cluster, monkeypatch):
-    monkeypatch.setattr(cluster, "_size", lambda path: 1)
+    monkeypatch.setattr(cluster, "file_size", lambda path: 1)
     with pytest.raises(ClusterError, match=r"worker tcp.* cannot read .*only-here\.png"):
         witness().transform(["only-here.png"])
     with pytest.raises(ClusterError, match=r"has another file at .*000\.png"):
@@ -149,7 +149,7 @@ def test_a_file_that_workers_cannot_see_is_named(paths, on_cluster, monkeypatch)
 
 def test_a_worker_needs_the_same_textons(client, paths, on_cluster, monkeypatch):
     def hide(hidden):
-        name, spare = "textons._run.cluster", "hidden"
+        name, spare = "textons._run.worker", "hidden"
         if hidden:
             sys.modules[spare], sys.modules[name] = sys.modules.get(name), None
         elif module := sys.modules.pop(name) or sys.modules.pop(spare):

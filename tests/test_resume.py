@@ -11,9 +11,9 @@ import pytest
 from click.testing import CliRunner
 from conftest import write_folders
 
+from textons._run import runner
 from textons.cli import main
 from textons.io import journal
-from textons.models import extraction
 
 FEATURES = "features", "photos", "--method", "lbp"
 PREDICT = "predict", "model", "photos"
@@ -24,14 +24,14 @@ SIGNALLED = """
 import os, sys
 from textons.cli import main
 from textons.io import journal
-from textons.models import extraction
+from textons._run import runner
 
-def open_or_stop(path, open_picture=extraction.open_picture):
+def open_or_stop(path, open_picture=runner.open_picture):
     if path.endswith("007.png"):
         os.kill(os.getpid(), int(sys.argv[1]))
     return open_picture(path)
 
-extraction.open_picture, journal.COMMIT_SECONDS = open_or_stop, 0
+runner.open_picture, journal.COMMIT_SECONDS = open_or_stop, 0
 main(sys.argv[2:])
 """
 
@@ -46,7 +46,7 @@ def folder(class_folders, tmp_path, monkeypatch):
 @pytest.fixture
 def run(monkeypatch):
     """Runs a command, calling `then` at its eighth image. `opened` lists the images' numbers."""
-    open_picture = extraction.open_picture
+    open_picture = runner.open_picture
 
     def invoke(*arguments, output="out.csv", then=None):
         opened = []
@@ -57,7 +57,7 @@ def run(monkeypatch):
                 then()
             return open_picture(source)
 
-        monkeypatch.setattr(extraction, "open_picture", spy)
+        monkeypatch.setattr(runner, "open_picture", spy)
         done = CliRunner().invoke(main, [*arguments, "-o", output, "--jobs", "1", "--quiet"])
         done.opened = opened
         return done

@@ -17,14 +17,11 @@ from textons._kernels import mixture, sift
 from textons._kernels.atom_tree import AtomTree, search_tree
 from textons._kernels.maxima import keep_strongest
 from textons._kernels.nearest import nearest_atoms
-from textons._kernels.rescaling import make_relative, rescaled, scale_by_weber
+from textons._kernels.rescaling import FLAT, make_relative, rescaled, scale_by_weber
 from textons._kernels.ridge_codes import ridge_code_sums
 from textons._kernels.rings import RingPlan, sorted_differences
 
 Array = TypeVar("Array", Float32, Float64)
-
-#: Resampling a constant leaves a deviation under this fraction of the mean, which is not texture.
-FLAT = 1e-6
 
 # Once glibc has freed a block this large, it stops handing a thread's buffers back to the system
 # after each picture. Faulting them in again would slow the filter banks by a sixth.

@@ -14,12 +14,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from textons._backends.convolution import FilterBank, transform_shape
-from textons._backends.operations import FLAT
 from textons._backends.torch_device import constant
 from textons._core.types import Bools, Float32, Int32, Int64
 from textons._kernels import sift
 from textons._kernels.mixture import NEGLIGIBLE
-from textons._kernels.rescaling import WEBER_LENGTH
+from textons._kernels.rescaling import FLAT, WEBER_LENGTH
 from textons._kernels.ridge_codes import TINY, ZERO
 from textons._kernels.rings import RingPlan
 

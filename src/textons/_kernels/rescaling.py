@@ -6,6 +6,8 @@ from textons._core.jit import exact_kernel, kernel
 from textons._core.types import Float32
 from textons._kernels.powers import log
 
+#: Resampling a constant leaves a deviation under this fraction of the mean, which is not texture.
+FLAT = 1e-6
 #: Weber's law gives a vector of this length the new length ln 2.
 WEBER_LENGTH = 0.03
 

@@ -4,18 +4,16 @@ Jobs and their arguments travel as bytes, so that the scheduler needs no textons
 checked before it reads them.
 """
 
-import ctypes
 import inspect
 import logging
 import os
 import pickle
-import platform
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache, reduce
+from functools import reduce
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -24,6 +22,7 @@ import joblib
 
 from textons._core.errors import ClusterError, ImageError, missing_extra
 from textons._run import worker_entry
+from textons._run.worker import Task, file_size
 from textons._run.worker_entry import python_version
 from textons.io.picture import ImageSource, Masked
 
@@ -31,11 +30,8 @@ CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 30
 _FEWEST_TASKS, _LARGEST_TASK = 64, 32
 _TASKS_PER_THREAD = 4
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # A function would travel as bytecode, which crashes another version of Python.
 _ENTRY = "exec(source, globals()) or run(*arguments)"
-
-Task = Callable[[Sequence[ImageSource], range], list[Any]]
 
 
 @contextmanager
@@ -92,7 +88,7 @@ def run_on_cluster(client: Any, task: Task, images: Sequence[Any]) -> Iterator[A
             while waiting and len(pending) < room:
                 numbers = waiting.popleft()
                 located, typed = _located([images[number] for number in numbers])
-                order = pickle.dumps((located, numbers, {path: _size(path) for path in typed}))
+                order = pickle.dumps((located, numbers, {path: file_size(path) for path in typed}))
                 scope = {"source": source, "arguments": [sent, order, *versions]}
                 pending.append((client.submit(eval, _ENTRY, scope, key=(name, numbers[0])), typed))
             future, typed = pending.popleft()
@@ -100,38 +96,6 @@ def run_on_cluster(client: Any, task: Task, images: Sequence[Any]) -> Iterator[A
             if problem:
                 raise ClusterError(problem)
             yield from (_as_typed(result, typed) for result in results)
-
-
-def work(task: bytes, order: bytes, worker: str) -> list[Any]:
-    """What a worker does with a few images."""
-    _reuse_freed_memory()
-    images, numbers, sizes = pickle.loads(order)
-    for path, size in sizes.items():
-        if size not in (None, seen := _size(path)):
-            raise ClusterError(
-                f"{worker} {'cannot read' if seen is None else 'has another file at'} {path}; "
-                "every worker must see the images and masks at the same paths as this machine"
-            )
-    try:
-        run = _unpickled(task)
-    except (ImportError, AttributeError) as error:
-        raise ClusterError(f"{worker} lacks code that the model needs: {error}") from None
-    return run(images, numbers)
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Dask has glibc map every array anew, which halves our speed. Restore its usual limits."""
-    if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        library.mallopt(_M_MMAP_THRESHOLD, 2**25)
-        library.mallopt(_M_TRIM_THRESHOLD, 2**26)
-
-
-@lru_cache(maxsize=2)
-def _unpickled(task: bytes) -> Task:
-    loaded: Task = pickle.loads(task)
-    return loaded
 
 
 def _result(client: Any, future: Any) -> Any:
@@ -181,13 +145,6 @@ def _located(images: list[ImageSource]) -> tuple[list[ImageSource], dict[str, st
         typed.update(zip(paths, map(os.fspath, _parts(image)), strict=True))
         located.append(Masked(*paths) if isinstance(image, Masked) else paths[0])
     return located, typed
-
-
-def _size(path: str) -> int | None:
-    with suppress(OSError, ValueError):
-        if os.access(path, os.R_OK):
-            return Path(path).stat().st_size
-    return None
 
 
 def _as_typed(result: Any, typed: dict[str, str]) -> Any:

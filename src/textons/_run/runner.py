@@ -44,16 +44,16 @@ def map_batches(
     images: Sequence[Any],
     label: str | None = None,
     any_batches: bool = False,
-    read: Callable[[Any], Picture] = open_picture,
+    read: Callable[[Any], Picture] | None = None,
 ) -> Iterator[Result | ImageError]:
     """Yield each image's result of `work`, which may run in other processes or on a cluster.
 
     So `work` must have no side effects. It gets one picture at a time on the CPU, and a batch on a
     device. With `any_batches` it gets batches on the CPU too, which is quicker. Their size depends
-    on the number of threads, so no result may depend on it. `read` opens an image.
+    on the number of threads, so no result may depend on it. `read` replaces `open_picture`.
     """
     least = task_size(2 * len(images) // thread_count()) if any_batches else 1
-    run_batch = partial(_run_batch, read, work)
+    run_batch = partial(_run_batch, read or open_picture, work)
     results: Iterable[Result | ImageError]
     if (client := _cluster(images)) is not None:
         task = partial(_cluster_task, run_batch, least, current_budget().device)

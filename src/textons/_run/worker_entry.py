@@ -15,7 +15,7 @@ def run(task: bytes, order: bytes, python: str, textons: str) -> "tuple[str, lis
     try:
         if (found := metadata.version("textons")) != textons:
             return f"{worker} has textons {found}; {advice}", []
-        from textons._run.cluster import work
+        from textons._run.worker import work
     except ImportError as error:
         return f"{worker} cannot import textons ({error}); {advice}", []
     return "", work(task, order, worker)

@@ -2,6 +2,7 @@
 
 from textons._core.blocks import Distance
 from textons.classifiers.base import Classifier
+from textons.classifiers.bounded_nearest import BoundedNearestNeighbour
 from textons.classifiers.distances import ChiSquare, SquaredEuclidean
 from textons.classifiers.earth_movers import EarthMovers
 from textons.classifiers.eigenspace import ClassGaussians, EigenspaceNeighbour
@@ -14,6 +15,7 @@ from textons.classifiers.subspace import NearestSubspace
 from textons.classifiers.svm import KernelSVM
 
 __all__ = [
+    "BoundedNearestNeighbour",
     "ChiSquare",
     "ClassGaussians",
     "Classifier",

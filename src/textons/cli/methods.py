@@ -6,9 +6,9 @@ import click
 @click.command()
 def methods() -> None:
     """List the methods and classifiers, with their settings."""
+    from textons._core.setting_text import settings_line
     from textons.models.presets import METHODS
     from textons.models.recipe import CLASSIFIERS, classifier_name
-    from textons.models.settings import settings_line
 
     click.echo("Methods (--method NAME), with the defaults of their settings (--set KEY=VALUE)\n")
     for name, method in METHODS.items():

@@ -9,10 +9,11 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from textons._core.parallel import with_progress
 from textons._core.types import Float64, Int64
+from textons._run.runner import map_images, without_errors
 from textons.copies.candidates import Candidate, find_candidates
 from textons.copies.comparison import DRIFT, difference
 from textons.copies.sketches import Sketch, digest, sketch
-from textons.io.picture import ImageSource, for_each_image, open_picture
+from textons.io.picture import ImageSource, Picture
 
 _MOST_FAILURES = 3
 _LEAST_SHOTS, _SHARE_OF_CLASS, _LEAST_MIXED_SHOTS = 3, 2 / 3, 8
@@ -43,7 +44,7 @@ class _Link(NamedTuple):
 
 def find_originals(images: Sequence[ImageSource]) -> Int64:
     """For each image, the first with the same pixels. Raises `ImageError`."""
-    return _firsts(for_each_image(lambda i: digest(open_picture(i)), images, "Checking images"))
+    return _firsts(without_errors(map_images(digest, images, "Checking images")))
 
 
 def find_copies(images: Sequence[ImageSource], codes: Int64, minimum_side: int = 1) -> Copies:
@@ -53,12 +54,11 @@ def find_copies(images: Sequence[ImageSource], codes: Int64, minimum_side: int =
     once, and one `ImageError` names all that are unreadable or smaller than `minimum_side`.
     """
 
-    def read(image: ImageSource) -> Sketch:
-        picture = open_picture(image)
+    def read(picture: Picture) -> Sketch:
         picture.require_side(minimum_side)
         return sketch(picture)
 
-    sketches = for_each_image(read, images, "Checking images")
+    sketches = without_errors(map_images(read, images, "Checking images"))
     originals = _firsts([each.digest for each in sketches])
     distinct = np.unique(originals)
     links, scenes = _search([sketches[image] for image in distinct], codes[distinct])

@@ -1,5 +1,6 @@
 """Local descriptors: an image tile becomes one vector for each of many points."""
 
+from textons.descriptors.affine import adapt_shapes
 from textons.descriptors.banks import Gabor, LeungMalik, Schmid
 from textons.descriptors.base import Descriptor, Points, weber
 from textons.descriptors.detectors import Detector, HarrisCorners, LaplacianBlobs
@@ -10,6 +11,7 @@ from textons.descriptors.patches import Patches
 from textons.descriptors.projection import RandomProjection
 from textons.descriptors.regions import RIFT, SPIN, AtRegions, RegionDescriptor, RegionSIFT
 from textons.descriptors.rings import SortedRings
+from textons.descriptors.scale_space import ScaleSpace
 from textons.descriptors.sift import DenseSIFT
 from textons.descriptors.tone import Tone
 
@@ -32,8 +34,10 @@ __all__ = [
     "RandomProjection",
     "RegionDescriptor",
     "RegionSIFT",
+    "ScaleSpace",
     "Schmid",
     "SortedRings",
     "Tone",
+    "adapt_shapes",
     "weber",
 ]

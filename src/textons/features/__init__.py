@@ -11,7 +11,7 @@ from textons.features.lbp import LBP, CompletedLBP, LBPVariance
 from textons.features.mfs import MultifractalSpectrum
 from textons.features.network import NetworkFeatures
 from textons.features.pipeline import TextonPipeline
-from textons.features.regions import RegionHistograms, RegionSignatures
+from textons.features.regions import RegionHistograms, RegionSignatures, signature
 from textons.features.registered import RegisteredViews
 from textons.features.responses import GaborMoments, ResponseQuantiles
 from textons.features.wmfs import WaveletSpectrum
@@ -40,4 +40,5 @@ __all__ = [
     "ResponseQuantiles",
     "TextonPipeline",
     "WaveletSpectrum",
+    "signature",
 ]

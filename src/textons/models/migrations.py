@@ -9,7 +9,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any, TypeAlias
 
-from textons.models.settings import setting_text
+from textons._core.setting_text import setting_text
 
 Fields: TypeAlias = dict[str, Any]
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from textons._core.setting_text import settings_line
 from textons._core.types import PathLike
-from textons.models.settings import settings_line
 from textons.report.charts import Axis, Series, bar_chart, line_chart
 from textons.report.confusion import confusion_matrix
 from textons.report.mistakes import mistake_cards

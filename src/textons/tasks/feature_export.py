@@ -77,9 +77,7 @@ def export_features(
 
     def compute(chosen: Sequence[int]) -> Results:
         maker = _Rows(extractor, value_range, encode)
-        work, read = (
-            (maker.by_region, _read_labelled) if by_region else (maker.by_image, open_picture)
-        )
+        work, read = (maker.by_region, _read_labelled) if by_region else (maker.by_image, None)
         return map(
             _packed, map_batches(work, [sources[i] for i in chosen], "Describing images", read=read)
         )

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from textons._core.setting_text import settings_line
 from textons._core.types import PathLike
 from textons.io.model_file import read_header
 from textons.models.classifier import TextureClassifier
 from textons.models.recipe import classifier_name
-from textons.models.settings import settings_line
 
 
 @dataclass(frozen=True)
