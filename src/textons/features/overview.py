@@ -19,7 +19,7 @@ _TINY = 1e-12
 
 
 class Overview(Extractor):
-    """The logarithms of a picture's brightness, contrast, grain and colourfulness.
+    """The logarithms of a picture's brightness, contrast, grain and colourfulness, and its hue.
 
     With g(k) the mean gap between pixels k apart, contrast is g(4) over the brightness, and the
     grain is g(2k) / g(k) for k = 1, 2, 4 and 8. Noise has no grain: all four ratios are 1.
@@ -38,11 +38,12 @@ class Overview(Extractor):
         rows, counted = grey[::step], True if picture.mask is None else inside[::step]
         brightness = float(np.abs(rows).mean(where=counted)) + _TINY
         gaps = np.log(lag_gaps(grey, inside, _LAGS, step) / brightness + 1e-6)
-        colour = 0.0
+        colour = red = yellow = 0.0
         if picture.pixels.ndim == 3:
-            red, green, blue = np.moveaxis(picture.pixels[::step], 2, 0)
-            colour = float((np.abs(red - green) + np.abs(green - blue)).mean(where=counted))
-        figures = np.log(brightness), gaps[2], *np.diff(gaps), np.log(colour / brightness + GREY)
+            r, g, b = np.moveaxis(picture.pixels[::step], 2, 0) / np.float32(brightness)
+            planes = np.abs(r - g) + np.abs(g - b), r - g, (r + g) / 2 - b
+            colour, red, yellow = (float(plane.mean(where=counted)) for plane in planes)
+        figures = np.log(brightness), gaps[2], *np.diff(gaps), np.log(colour + GREY), red, yellow
         return [np.array([figures], np.float32)]
 
 
