@@ -21,7 +21,24 @@ def as_row(features: Features) -> Float32:
 
 
 class Distance(Stage):
-    """How two rows of a block are compared."""
+    """The base of distances, which say how two rows of a block are compared.
+
+    A subclass gives `pairwise`.
+
+    Attributes
+    ----------
+    histogram : bool
+        Whether rows are histograms, which are never negative and may be square-rooted.
+    vector : bool
+        Whether each column means the same in every row, as linear classifiers need.
+
+    Examples
+    --------
+    >>> from textons.classifiers import Manhattan
+    >>> rows = np.array([[0, 0], [1, 2]], np.float32)
+    >>> Manhattan().pairwise(rows, rows).tolist()
+    [[0.0, 3.0], [3.0, 0.0]]
+    """
 
     #: Whether rows are histograms, which are never negative and may be square-rooted.
     histogram: ClassVar[bool] = False
@@ -29,7 +46,18 @@ class Distance(Stage):
     vector: ClassVar[bool] = True
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
-        """The `(queries, references)` distances between C-ordered rows of one length."""
+        """Measure the distance from every query to every reference.
+
+        Parameters
+        ----------
+        queries, references : float32 array of shape (rows, size)
+            C-ordered rows of one length.
+
+        Returns
+        -------
+        float32 array of shape (queries, references)
+            The distances.
+        """
         raise NotImplementedError
 
     def adapted(self, rows: Float32) -> "Distance":
@@ -42,10 +70,28 @@ class Distance(Stage):
 
 
 class Block(Stage, tag="block"):
-    """What a run of `size` feature columns is called, how it is compared and how much it counts.
+    """A run of feature columns, with its name, its distance and its weight.
 
-    `raised_weights` are those that a classifier may use instead, if the training set shows a
-    clear gain. `columns` names the columns, which are otherwise numbered.
+    Parameters
+    ----------
+    name : str
+        The start of each column's name.
+    size : int
+        The number of columns.
+    distance : Distance
+        How two rows are compared.
+    weight : float
+        How much the block counts in a classifier.
+    raised_weights : tuple of float
+        Weights that a classifier may use instead, if the training set shows a clear gain.
+    columns : tuple of str, optional
+        The columns' names. By default they are numbered.
+
+    Examples
+    --------
+    >>> from textons.classifiers import ChiSquare
+    >>> Block("edges", 2, ChiSquare()).column_names()
+    ['edges_0', 'edges_1']
     """
 
     name: str
@@ -71,7 +117,26 @@ class Block(Stage, tag="block"):
 
 @dataclass(frozen=True, eq=False)
 class FeatureSet:
-    """The features of several images: for each block, one row for each view of each image."""
+    """The features of several images: for each block, one row for each view of each image.
+
+    Parameters
+    ----------
+    blocks : tuple of Block
+        What the columns are.
+    values : tuple of float32 arrays of shape (rows, size)
+        One array a block. The rows of an image are adjacent.
+    views : int64 array of shape (images,)
+        How many rows each image has.
+
+    Examples
+    --------
+    >>> from textons.classifiers import ChiSquare
+    >>> from textons.features import Block
+    >>> images = [[np.ones((3, 2), np.float32)], [np.ones((1, 2), np.float32)]]
+    >>> features = FeatureSet.stack([Block("edges", 2, ChiSquare())], images)
+    >>> len(features), features.values[0].shape, features.owners.tolist()
+    (2, (4, 2), [0, 0, 0, 1])
+    """
 
     blocks: tuple[Block, ...]
     values: tuple[Float32, ...]

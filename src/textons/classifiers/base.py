@@ -25,13 +25,31 @@ from textons.classifiers.distances import ChiSquare
 
 
 class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
-    """A scikit-learn classifier of a `FeatureSet`, or of a matrix with a histogram in each row.
+    """The base of classifiers: a scikit-learn classifier of features.
 
-    Every view of a training image is a sample, and a query's scores are averaged over its views.
-    After `fit`, `held_out_scores_` holds each training image's class scores from a fit without
-    it or its group, and NaN where no such fit knew its class. When the classes differ in size,
-    all scores are rescaled so that each has an equal chance. A subclass gives `learn` and
-    `score_rows`.
+    It takes a `FeatureSet`, or a matrix with a histogram in each row. Every view of a training
+    image is a sample, and a query's scores are averaged over its views. When the classes differ in
+    size, all scores are rescaled so that each class has an equal chance. A subclass gives `learn`
+    and `score_rows`.
+
+    Attributes
+    ----------
+    labels_ : list
+        The classes, sorted.
+    blocks_ : tuple of Block
+        The blocks that it was fitted on.
+    held_out_scores_ : float64 array of shape (images, classes)
+        Each training image's scores from a fit without it or its group, and NaN where no such fit
+        knew its class.
+    balance_ : float64 array of shape (2, classes) or None
+        A gain and an offset for each class's score, or None if the classes are even.
+
+    Examples
+    --------
+    >>> from textons.classifiers import NearestNeighbour
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> NearestNeighbour().fit(X, y).held_out_scores_.shape
+    (6, 2)
     """
 
     labels_: list[bool | int | float | str] = fitted()
@@ -50,7 +68,22 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         return False
 
     def fit(self, X: FeatureSet | ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Learn from features and labels. Images of one group are always held out together."""
+        """Learn from features and labels.
+
+        Parameters
+        ----------
+        X : FeatureSet or array of shape (images, bins)
+            The features, or one histogram an image.
+        y : array of shape (images,)
+            The labels, of at least two classes.
+        groups : array of shape (images,), optional
+            The specimen or person that each image shows. A group is always held out together.
+
+        Returns
+        -------
+        Classifier
+            This classifier, fitted.
+        """
         self.check_parameters()
         if not isinstance(X, FeatureSet):
             rows, y = validate_data(self, X, y, dtype=np.float32, order="C")

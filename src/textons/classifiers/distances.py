@@ -15,7 +15,14 @@ _QUERIES_PER_TASK = 128
 
 
 class ChiSquare(Distance, tag="chi-square"):
-    """½ Σ (a − b)² / (a + b), skipping empty bins."""
+    """The chi-square distance between histograms: ½ Σ (a − b)² / (a + b), skipping empty bins.
+
+    Examples
+    --------
+    >>> rows = np.array([[1, 0], [0, 1]], np.float32)
+    >>> ChiSquare().pairwise(rows, rows).round(3).tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
 
     histogram: ClassVar[bool] = True
 
@@ -28,7 +35,14 @@ class ChiSquare(Distance, tag="chi-square"):
 
 
 class SquaredEuclidean(Distance, tag="squared-euclidean"):
-    """Σ (a − b)²."""
+    """The squared Euclidean distance: Σ (a − b)².
+
+    Examples
+    --------
+    >>> rows = np.array([[0, 0], [3, 4]], np.float32)
+    >>> SquaredEuclidean().pairwise(rows, rows).tolist()
+    [[0.0, 25.0], [25.0, 0.0]]
+    """
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
         if queries.shape == (1, references.shape[1]):

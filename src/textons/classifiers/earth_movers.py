@@ -15,11 +15,29 @@ from textons._kernels.transport import transport_bounds
 
 
 class EarthMovers(Distance, tag="earth-movers"):
-    """min Σ flow·d over the flows that turn one signature into the other, solved by OpenCV.
+    """The earth mover's distance between signatures, solved by OpenCV.
 
-    A signature is a row of clusters, each a weight followed by a centre of `dims` values. Weights
-    are scaled to sum to 1, and unused clusters have weight 0. The ground distance d is Euclidean,
-    or its square if `squared`.
+    It is min Σ flow·d over the flows that turn one signature into the other. A signature is a row
+    of clusters, each a weight followed by a centre. Weights are scaled to sum to 1, and unused
+    clusters have weight 0.
+
+    Parameters
+    ----------
+    dims : int
+        The number of values in a centre.
+    squared : bool
+        Whether the ground distance d is the square of the Euclidean distance, or that itself.
+
+    References
+    ----------
+    Rubner, Tomasi and Guibas (2000). The earth mover's distance as a metric for image retrieval.
+    <https://doi.org/10.1023/A:1026543900054>
+
+    Examples
+    --------
+    >>> at_0_and_4, at_1 = np.float32([[1, 0, 1, 4]]), np.float32([[1, 1, 0, 0]])
+    >>> round(EarthMovers(dims=1).pairwise(at_0_and_4, at_1).item(), 3)
+    2.0
     """
 
     vector: ClassVar[bool] = False

@@ -19,7 +19,32 @@ _MOST_FOLDS = 10
 
 
 class EigenspaceNeighbour(Classifier, tag="eigenspace-neighbour"):
-    """The Euclidean nearest neighbour on the training rows' principal components."""
+    """Classifies by the Euclidean nearest neighbour on the training rows' principal components.
+
+    Parameters
+    ----------
+    n_components : int
+        The most components to keep.
+
+    Attributes
+    ----------
+    mean_ : float64 array of shape (size,)
+        The mean training row.
+    axes_ : float64 array of shape (components, size)
+        The principal axes.
+    neighbour_ : NearestNeighbour
+        The classifier of the projected rows.
+
+    References
+    ----------
+    Cula and Dana (2004). 3D texture recognition using bidirectional feature histograms.
+
+    Examples
+    --------
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> EigenspaceNeighbour(n_components=1).fit(X, y).predict([[6, 4]]).tolist()
+    ['oak']
+    """
 
     n_components: Size = 30
 
@@ -78,11 +103,37 @@ class _Gaussian(NamedTuple):
 
 
 class ClassGaussians(Classifier, tag="class-gaussians"):
-    """Each class is a Gaussian with `n_axes` principal axes and one variance for all the rest.
+    """Models each class as a Gaussian with a few principal axes, and one variance for the rest.
 
-    The score is −(Σz²/λ + Σ ln λ + ‖e‖²/s² + (d − q)·ln s²), for projections z and residual e. A
-    class of n rows has q ≤ n − 2 axes. Unless `joint`, each block is fitted apart and the scores
-    are added (Broadhurst 2005).
+    The score is −(Σz²/λ + Σ ln λ + ‖e‖²/s² + (d − q)·ln s²), for projections z and residual e. It
+    needs at least three images a class.
+
+    Parameters
+    ----------
+    n_axes : int
+        The most axes q. A class of n rows has q ≤ n − 2.
+    joint : bool
+        Whether all blocks share one Gaussian. If not, each is fitted apart and the scores are
+        added.
+
+    Attributes
+    ----------
+    means_ : list of float64 arrays of shape (classes, size)
+        One array if `joint`, and otherwise one a block.
+    axes_ : list of float64 arrays of shape (classes, q, size)
+        The principal axes.
+    variances_ : list of float64 arrays of shape (classes, q + 1)
+        Each λ, then s².
+
+    References
+    ----------
+    Broadhurst (2005), on classifying distributions of filter responses.
+
+    Examples
+    --------
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> ClassGaussians().fit(X, y).predict([[6, 4]]).tolist()
+    ['oak']
     """
 
     n_axes: Size = 10

@@ -12,7 +12,29 @@ _STEPS = np.linspace(0, 1, 21)
 
 
 class ScoreFusion(Classifier, tag="score-fusion"):
-    """Adds the scores of a copy of `classifier` on each block, with leave-one-out weights."""
+    """Classifies each block on its own, and adds the scores with learned weights.
+
+    The weights are those under which the held-out scores make the fewest errors.
+
+    Parameters
+    ----------
+    classifier : Classifier
+        A copy of it is fitted to each block.
+
+    Attributes
+    ----------
+    members_ : list of Classifier
+        The fitted copies.
+    weights_ : float64 array of shape (blocks,)
+        Their weights, which sum to 1.
+
+    Examples
+    --------
+    >>> from textons.classifiers import NearestNeighbour
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> ScoreFusion(NearestNeighbour()).fit(X, y).predict([[6, 4]]).tolist()
+    ['oak']
+    """
 
     classifier: Classifier = fit_only()
 

@@ -12,7 +12,24 @@ _IMAGES_AT_ONCE = 1024
 
 
 class NearestNeighbour(SampleClassifier, tag="nearest-neighbour"):
-    """A class's distance is the smallest to any of its training rows, summed over blocks."""
+    """Gives an image the class of the nearest training row.
+
+    A class's score is minus the smallest distance to any of its training rows. Distances are summed
+    over the blocks, by their weights.
+
+    Attributes
+    ----------
+    samples_ : list of float32 arrays of shape (rows, size)
+        Each block's training rows, sorted by class.
+    counts_ : int64 array of shape (classes,)
+        How many rows each class has.
+
+    Examples
+    --------
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> NearestNeighbour().fit(X, y).predict([[6, 4]]).tolist()
+    ['oak']
+    """
 
     @property
     def ignores_batches(self) -> bool:

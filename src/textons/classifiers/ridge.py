@@ -25,12 +25,39 @@ _Solution: TypeAlias = tuple[Float64, Float64, Float64]
 
 
 class Ridge(Classifier, tag="ridge"):
-    """Minimises ‖Y − XW − b‖² + `penalty`·‖W‖², with Y the classes as zeros and ones.
+    """Classifies by one-against-all ridge regression, and chooses how much each block counts.
 
-    Each block is centred and scaled to unit length, histograms after a square root, and enters
-    the kernel XXᵀ in proportion to its weight. Every row also carries its image's first view, at
-    `native_weight`, which tells apart classes that differ only in scale. A weight is raised to
-    one of its alternatives only if that clearly lowers the error on held-out training images.
+    It minimises ‖Y − XW − b‖² + `penalty`·‖W‖², with Y the classes as zeros and ones. Each block is
+    centred and scaled to unit length, histograms after a square root, and enters the kernel XXᵀ in
+    proportion to its weight. A weight is raised to one of its alternatives only if that clearly
+    lowers the error on held-out training images.
+
+    Parameters
+    ----------
+    penalty : float
+        A higher penalty gives smaller coefficients.
+    native_weight : float
+        Every row also carries its image's first view at this weight, which tells apart classes that
+        differ only in scale.
+    raised_native_weights : tuple of float
+        The alternatives to `native_weight`.
+
+    Attributes
+    ----------
+    centre_ : float32 array of shape (size,)
+        The mean training row.
+    weights_ : float64 array of shape (blocks + 1,)
+        The blocks' weights as chosen, then the first view's.
+    coefficients_, native_coefficients_ : float32 array of shape (classes, size)
+        W for the mean of an image's views, and for its first view.
+    intercepts_ : float64 array of shape (classes,)
+        b.
+
+    Examples
+    --------
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> Ridge().fit(X, y).predict([[8, 3]]).tolist()
+    ['oak']
     """
 
     penalty: Positive = 0.03

@@ -17,10 +17,28 @@ _REFERENCES_AT_ONCE = 256
 
 
 class ShiftedBhattacharyya(Distance, tag="shifted-bhattacharyya"):
-    """The least, over shifts s, of the weighted mean of 1 − Σ√(aₖ·bₖ₊ₛ) (Crosier and Griffin 2010).
+    """A distance between stacks of histograms that allows for a change of scale.
 
-    A row holds one histogram for each of `scales`. A pair's weight is 1 / (σₖ² + σₖ₊ₛ²), and s runs
-    from −`max_shift` to `max_shift`, as far as the stacks overlap.
+    It is the least, over shifts s, of the weighted mean of 1 − Σ√(aₖ·bₖ₊ₛ). A pair's weight is 1 /
+    (σₖ² + σₖ₊ₛ²).
+
+    Parameters
+    ----------
+    scales : tuple of float
+        The scales σₖ. A row holds one histogram for each.
+    max_shift : int
+        s runs from −`max_shift` to `max_shift`, as far as the stacks overlap.
+
+    References
+    ----------
+    Crosier and Griffin (2010). Using basic image features for texture classification.
+    <https://doi.org/10.1007/s11263-009-0315-0>
+
+    Examples
+    --------
+    >>> a, b = np.float32([[1, 0, 0, 1]]), np.float32([[0, 1, 1, 0]])
+    >>> [round(ShiftedBhattacharyya((1, 2), s).pairwise(a, b).item(), 3) for s in (0, 1)]
+    [1.0, 0.0]
     """
 
     scales: Annotated[tuple[Scale, ...], Meta(min_length=1)]

@@ -9,17 +9,36 @@ from textons._core.types import Float32
 
 
 class Manhattan(Distance, tag="manhattan"):
-    """Σ |a − b|."""
+    """The Manhattan distance: Σ |a − b|.
+
+    Examples
+    --------
+    >>> rows = np.array([[0, 0], [3, 4]], np.float32)
+    >>> Manhattan().pairwise(rows, rows).tolist()
+    [[0.0, 7.0], [7.0, 0.0]]
+    """
 
     def pairwise(self, queries: Float32, references: Float32) -> Float32:
         return np.asarray(cdist(queries, references, "cityblock"), np.float32)
 
 
 class Standardised(Distance, tag="standardised"):
-    """Another distance, taken between z-scores.
+    """Another distance, taken between z-scores. A constant column is ignored.
 
-    A classifier learns `moments`, each column's mean and the reciprocal of its deviation, from its
-    training rows. Until then, rows are compared as they are. A constant column is ignored.
+    Parameters
+    ----------
+    distance : Distance
+        How the z-scores are compared.
+    moments : float32 array of shape (2, size), optional
+        Each column's mean and the reciprocal of its deviation. A classifier learns them from its
+        training rows. Until then, rows are compared as they are.
+
+    Examples
+    --------
+    >>> from textons.classifiers import Manhattan
+    >>> rows = np.array([[0, 0], [2, 512]], np.float32)
+    >>> Standardised(Manhattan()).adapted(rows).pairwise(rows, rows).tolist()
+    [[0.0, 4.0], [4.0, 0.0]]
     """
 
     distance: Distance

@@ -10,10 +10,34 @@ from textons.classifiers.distance_balance import distance_balance
 
 
 class NearestSubspace(Classifier, tag="nearest-subspace"):
-    """A class's distance is ‖h − Hρ‖, with ρ the ridge fit of h on its training rows H.
+    """Gives an image the class whose training rows rebuild it best.
 
-    The ridge is `penalty` times the rows' mean squared length. With `root`, histograms are
-    square-rooted first.
+    A class's score is −‖h − Hρ‖, with ρ the ridge fit of the query h on the class's rows H.
+
+    Parameters
+    ----------
+    penalty : float
+        The ridge is this times the rows' mean squared length.
+    root : bool
+        Whether histograms are square-rooted first.
+
+    Attributes
+    ----------
+    axes_ : float32 array of shape (axes, size)
+        Each class's axes, scaled so that the squared distance is ‖h‖² − ‖axes·h‖².
+    counts_ : int64 array of shape (classes,)
+        How many axes each class has.
+
+    References
+    ----------
+    Xie (2012). Texton encoding based texture classification and its applications to hand-back skin
+    texture analysis. Thesis.
+
+    Examples
+    --------
+    >>> X, y = [[9, 1, 0], [8, 2, 0], [0, 2, 8], [0, 1, 9]], ["oak", "oak", "elm", "elm"]
+    >>> NearestSubspace().fit(X, y).predict([[6, 3, 1]]).tolist()
+    ['oak']
     """
 
     penalty: Positive = 1e-4

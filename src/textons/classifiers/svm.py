@@ -31,12 +31,38 @@ class _Machine(NamedTuple):
 
 
 class KernelSVM(SampleClassifier, tag="kernel-svm"):
-    """One-against-one SVMs on exp(−γ·distance), which is chi-square for histograms.
+    """Classifies by one-against-one support vector machines on the kernel exp(−γ·distance).
 
-    Blocks' kernels share γ and are multiplied or averaged. `cost` (C) and `gamma` that are not
-    given are cross-validated over C = 2⁻⁵…2¹⁸ and γ = 2⁻¹⁵…2⁸, coarse to fine. Ties go to the
-    point nearest C = 2⁸ and γ = ¼ / mean distance, which is also used when a class has a single
-    image. A class's score is its smallest margin over any other class.
+    The distance is chi-square for histograms. A class's score is its smallest margin over any other
+    class.
+
+    A C or γ that is not given is cross-validated over C = 2⁻⁵…2¹⁸ and γ = 2⁻¹⁵…2⁸, coarse to fine.
+    Ties go to the point nearest C = 2⁸ and γ = ¼ / mean distance, which is also used when a class
+    has a single image.
+
+    Parameters
+    ----------
+    combine : {"product", "average"}
+        How the blocks' kernels, which share γ, are joined.
+    cost : float, optional
+        C.
+    gamma : float, optional
+        γ.
+
+    Attributes
+    ----------
+    cost_, gamma_ : float
+        The C and γ in use.
+    coefficients_ : float64 array of shape (classes − 1, support vectors)
+        The dual coefficients.
+    intercepts_ : float64 array of shape (pairs,)
+        One for each pair of classes.
+
+    Examples
+    --------
+    >>> X, y = [[9, 1], [8, 2], [7, 3], [3, 7], [2, 8], [1, 9]], ["oak"] * 3 + ["elm"] * 3
+    >>> KernelSVM(cost=10, gamma=1).fit(X, y).predict([[8, 3]]).tolist()
+    ['oak']
     """
 
     combine: Literal["product", "average"] = "product"

@@ -117,21 +117,83 @@ class _RealBank(Descriptor):
 
 
 class LeungMalik(_RealBank, tag="leung-malik"):
-    """The 48 signed responses of `leung_malik_filters`, which change as the image turns."""
+    """The 48 signed responses to the Leung-Malik filters, which change as the image turns.
+
+    The filters are 18 edges and 18 bars, at three widths and six angles, then a Gaussian and two
+    Laplacians at each of four widths. All are 49x49 pixels.
+
+    Parameters
+    ----------
+    normalise : bool
+        Whether to rescale each descriptor by `weber`.
+
+    References
+    ----------
+    Leung and Malik (2001). Representing and recognizing the visual appearance of materials using
+    three-dimensional textons. <https://doi.org/10.1023/A:1011126920638>
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> LeungMalik().describe(tile).values.shape
+    (256, 48)
+    """
 
     _name: ClassVar[str] = "leung-malik"
     _size: ClassVar[int] = 48
 
 
 class Schmid(_RealBank, tag="schmid"):
-    """The 13 signed responses of `schmid_filters`, which ignore rotation."""
+    """The 13 signed responses to Schmid's filters, which ignore rotation.
+
+    The filters are cos(πτr/σ)·exp(−r²/2σ²) on 49x49 pixels, in order of σ and then τ.
+
+    Parameters
+    ----------
+    normalise : bool
+        Whether to rescale each descriptor by `weber`.
+
+    References
+    ----------
+    Schmid (2001). Constructing models for content-based image retrieval.
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> Schmid().describe(tile).values.shape
+    (256, 13)
+    """
 
     _name: ClassVar[str] = "schmid"
     _size: ClassVar[int] = 13
 
 
 class Gabor(Descriptor, tag="gabor"):
-    """The magnitudes of the responses to `gabor_filters` (Manjunath and Ma 1996)."""
+    """The magnitudes of the responses to complex Gabor filters, by frequency and then angle.
+
+    The frequencies are an octave apart, up to 0.4 cycles a pixel. Neighbouring filters touch at
+    half their height.
+
+    Parameters
+    ----------
+    n_scales : int
+        The number of frequencies.
+    n_orientations : int
+        The number of angles over half a circle.
+    normalise : bool
+        Whether to rescale each descriptor by `weber`.
+
+    References
+    ----------
+    Manjunath and Ma (1996). Texture features for browsing and retrieval of image data.
+    <https://doi.org/10.1109/34.531803>
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> Gabor(n_scales=2).describe(tile).values.shape[1]
+    12
+    """
 
     n_scales: Octaves = 4
     n_orientations: Orientations = 6

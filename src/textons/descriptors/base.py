@@ -13,16 +13,49 @@ from textons._core.types import Float32, Int32, Window
 
 
 class Points(NamedTuple):
-    """Descriptors `(n, dims)`, in either memory order, and their `(row, column)` in the tile."""
+    """The descriptors of a tile, and where they lie.
+
+    Attributes
+    ----------
+    values : float32 array of shape (n, dims)
+        One descriptor a row, in either memory order.
+    positions : int32 array of shape (n, 2)
+        The row and column of each in the tile.
+
+    Examples
+    --------
+    >>> from textons.descriptors import Patches
+    >>> values, positions = Patches(3).describe(np.ones((3, 4), np.float32))
+    >>> values.shape, positions.tolist()
+    ((2, 9), [[1, 1], [1, 2]])
+    """
 
     values: Float32
     positions: Int32
 
 
 class Descriptor(Stage):
-    """Describes the neighbourhoods of a standardised grey image. It never learns from data.
+    """The base of descriptors, which turn the neighbourhood of each point into a vector.
 
-    A subclass gives `margin` and `on_grid`, or overrides `describe` to choose its own points.
+    It takes a standardised grey picture, and never learns from data. A subclass gives `margin` and
+    `on_grid`, or overrides `describe` to choose its own points.
+
+    Attributes
+    ----------
+    tile_points : int or None
+        The most points to describe at once; None if a picture cannot be cut into tiles.
+    takes_colour : bool
+        Whether it takes the picture's own RGB values in place of standardised grey.
+
+    Examples
+    --------
+    >>> class Brightness(Descriptor, tag="example-brightness"):
+    ...     margin = 0
+    ...
+    ...     def on_grid(self, tile, grid, stride):
+    ...         return tile[::stride, ::stride].reshape(-1, 1)
+    >>> Brightness().describe(np.ones((4, 4), np.float32), stride=2).values.shape
+    (4, 1)
     """
 
     #: The most points to describe at once; None if an image cannot be cut into tiles.
@@ -36,11 +69,24 @@ class Descriptor(Stage):
         raise NotImplementedError
 
     def fit(self, seed: int = 0) -> Self:
-        """Draw whatever is random."""
+        """Draw any random values that the descriptor needs, and return it."""
         return self
 
     def describe(self, tile: Float32, stride: int = 1) -> Points:
-        """Describe every `stride`-th pixel that is at least `margin` from the edge."""
+        """Describe every `stride`-th pixel that is at least `margin` from the edge.
+
+        Parameters
+        ----------
+        tile : float32 array of shape (rows, columns)
+            Standardised grey values, or `(rows, columns, 3)` RGB values if `takes_colour`.
+        stride : int
+            The distance between points, in pixels.
+
+        Returns
+        -------
+        Points
+            The `(n, dims)` descriptors and their `(n, 2)` positions.
+        """
         if tile.ndim != (3 if self.takes_colour else 2):
             raise ImageError(f"{type(self).__name__} cannot describe an array of {tile.shape}")
         if min(tile.shape[:2]) <= 2 * self.margin:
@@ -52,7 +98,10 @@ class Descriptor(Stage):
     def describe_window(
         self, image: Float32, window: Window, stride: int, shared: dict[Hashable, Any]
     ) -> Points:
-        """`describe` a tile of an image. Work on the image can be left in `shared` for others."""
+        """Describe one window of a picture, as `describe` does a tile.
+
+        `shared` is a cache in which descriptors keep work on the whole picture for later calls.
+        """
         tile = image[window]
         if not is_portable(self):
             return self.describe(tile, stride)
@@ -83,5 +132,28 @@ def _grid(rows: range, columns: range) -> Int32:
 
 
 def weber(values: Float32) -> Float32:
-    """Rescale each row v, in place, to the length ln(1 + ‖v‖ / 0.03)."""
+    """Compress the contrast of descriptors by Weber's law.
+
+    Each row v is rescaled, in place, to the length ln(1 + ‖v‖ / 0.03).
+
+    Parameters
+    ----------
+    values : float32 array of shape (n, dims)
+        One descriptor a row.
+
+    Returns
+    -------
+    float32 array of shape (n, dims)
+        The rescaled rows.
+
+    References
+    ----------
+    Varma and Zisserman (2005). A statistical approach to texture classification from single images.
+    <https://doi.org/10.1007/s11263-005-4635-4>
+
+    Examples
+    --------
+    >>> round(float(np.linalg.norm(weber(np.array([[3, 4]], np.float32)))), 2)
+    5.12
+    """
     return operations.weber(values)

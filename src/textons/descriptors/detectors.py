@@ -22,10 +22,33 @@ _GRID_POINTS = 64
 
 
 class Detector(Stage):
-    """Finds regions of a standardised image at the scales `first_scale`·2^(k/3), k < `n_scales`.
+    """The base of detectors, which find interest regions in a standardised picture.
 
-    The `max_regions` strongest are kept and, if `affine`, adapted into ellipses. Where there are
-    none, a regular grid at the first scale stands in. A subclass gives `name` and `strength`.
+    It searches the scales `first_scale`·2^(k/3) for k < `n_scales`. Where it finds nothing, it
+    returns a regular grid at the first scale. A subclass gives `name` and `strength`.
+
+    Parameters
+    ----------
+    affine : bool
+        Whether to adapt each circle into an ellipse that follows the local gradients.
+    first_scale : float
+        The smallest scale σ, in pixels.
+    n_scales : int
+        The number of scales.
+    max_regions : int
+        How many of the strongest interest regions to keep.
+
+    References
+    ----------
+    Mikolajczyk and Schmid (2004). Scale and affine invariant interest point detectors.
+    <https://doi.org/10.1023/B:VISI.0000027790.02288.f2>
+
+    Examples
+    --------
+    >>> from textons.descriptors import AtRegions, LaplacianBlobs, RIFT
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> AtRegions(LaplacianBlobs(max_regions=5), RIFT()).describe(tile).positions.shape
+    (5, 2)
     """
 
     name: ClassVar[str]
@@ -38,7 +61,7 @@ class Detector(Stage):
     max_regions: Count = 1000
 
     def detect(self, space: ScaleSpace, mask: Bools | None = None) -> Ellipses:
-        """The regions centred inside the mask, strongest first."""
+        """Return the interest regions that are centred inside the mask, strongest first."""
         self.check_parameters()
         if mask is not None and (mask.shape != space.shape or mask.dtype != bool):
             raise ImageError(f"the mask must be a Boolean array of {space.shape}, like the image")
@@ -73,7 +96,25 @@ class Detector(Stage):
 
 
 class LaplacianBlobs(Detector, tag="laplacian-blobs"):
-    """Maxima of |σ²∇²I| over position and scale."""
+    """Finds blobs: the maxima of |σ²∇²I| over position and scale.
+
+    Parameters
+    ----------
+    affine, first_scale, n_scales, max_regions
+        As for `Detector`.
+
+    References
+    ----------
+    Lindeberg (1998). Feature detection with automatic scale selection.
+    <https://doi.org/10.1023/A:1008045108935>
+
+    Examples
+    --------
+    >>> from textons.descriptors import AtRegions, RIFT
+    >>> spot = np.exp(-np.sum(np.mgrid[-20:21, -20:21] ** 2, axis=0) / 18, dtype=np.float32)
+    >>> AtRegions(LaplacianBlobs(max_regions=1), RIFT()).describe(spot).positions.tolist()
+    [[20, 20]]
+    """
 
     name: ClassVar[str] = "laplacian"
     reach: ClassVar[int] = 1
@@ -83,9 +124,26 @@ class LaplacianBlobs(Detector, tag="laplacian-blobs"):
 
 
 class HarrisCorners(Detector, tag="harris-corners"):
-    """Spatial maxima of det M − 0.04·trace² M at which |σ²∇²I| peaks over scale.
+    """Finds corners: spatial maxima of det M − 0.04·trace² M where |σ²∇²I| peaks over scale.
 
-    M is the second-moment matrix, with derivatives at 0.7σ and a window of σ.
+    M is the second-moment matrix, with derivatives at 0.7σ, averaged under a Gaussian of σ.
+
+    Parameters
+    ----------
+    affine, first_scale, n_scales, max_regions
+        As for `Detector`.
+
+    References
+    ----------
+    Mikolajczyk and Schmid (2004). Scale and affine invariant interest point detectors.
+    <https://doi.org/10.1023/B:VISI.0000027790.02288.f2>
+
+    Examples
+    --------
+    >>> from textons.descriptors import AtRegions, RIFT
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> AtRegions(HarrisCorners(max_regions=5), RIFT()).describe(tile).positions.shape
+    (5, 2)
     """
 
     name: ClassVar[str] = "harris"

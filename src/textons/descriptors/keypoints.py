@@ -17,10 +17,25 @@ _GRID_DIAMETER = 3.2
 
 
 class KeypointSIFT(Descriptor, tag="keypoint-sift"):
-    """SIFT at difference-of-Gaussian keypoints (Lowe 2004), by OpenCV: 128 values at unit length.
+    """SIFT at difference-of-Gaussian keypoints, by OpenCV: 128 values at unit length.
 
-    About the `max_keypoints` strongest are kept. Where there are none, an upright regular grid
-    stands in.
+    Where there are no keypoints, it describes an upright regular grid.
+
+    Parameters
+    ----------
+    max_keypoints : int
+        About how many of the strongest keypoints to keep.
+
+    References
+    ----------
+    Lowe (2004). Distinctive image features from scale-invariant keypoints.
+    <https://doi.org/10.1023/B:VISI.0000029664.99615.94>
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> KeypointSIFT().describe(tile).values.shape[1]
+    128
     """
 
     tile_points: ClassVar[int | None] = None

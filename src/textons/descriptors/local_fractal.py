@@ -32,7 +32,29 @@ def _line_fit(radius: int) -> Float32:
 
 
 class LocalFractal(Descriptor, tag="local-fractal"):
-    """The fractal dimension (5 values) or length (8) of MR8 magnitudes (Varma and Garg 2007)."""
+    """The local fractal dimension or length of the magnitudes of MR8 responses.
+
+    Each magnitude is summed over discs of radius r around a point, and the line ln(sum + 10⁻¹²) =
+    D·ln r + L is fitted.
+
+    Parameters
+    ----------
+    quantity : {"dimension", "length"}
+        D for the two finer edges, the two finer bars and the Laplacian (5 values), or L for all
+        responses (8 values).
+    radius : int
+        The largest r, in pixels.
+
+    References
+    ----------
+    Varma and Garg (2007), on local fractal features.
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> LocalFractal(radius=4).describe(tile).values.shape
+    (64, 5)
+    """
 
     quantity: Quantity = "dimension"
     radius: DiscRadius = 8

@@ -56,10 +56,28 @@ def _bank(low_pass: bool) -> FilterBank:
 
 @portable
 class MR8(Descriptor, tag="mr8"):
-    """Maximum responses (Varma and Zisserman 2005): 8 values that ignore rotation.
+    """The maximum responses to a bank of 38 filters: 8 values that ignore rotation.
 
-    Three edges and three bars, each the largest magnitude over six angles, then the signed
-    Gaussian and Laplacian. `low_pass` leaves the Gaussian its mean.
+    They are three edges and three bars, each the largest magnitude over six angles, then the signed
+    Gaussian and Laplacian. The filters are 49x49 pixels.
+
+    Parameters
+    ----------
+    normalise : bool
+        Whether to rescale each descriptor by `weber`.
+    low_pass : bool
+        Whether the Gaussian filter keeps its mean, and so responds to local brightness.
+
+    References
+    ----------
+    Varma and Zisserman (2005). A statistical approach to texture classification from single images.
+    <https://doi.org/10.1007/s11263-005-4635-4>
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> MR8().describe(tile).values.shape
+    (256, 8)
     """
 
     normalise: bool = True

@@ -21,7 +21,27 @@ def half_width(width: int) -> int:
 
 @portable
 class Patches(Descriptor, tag="patches"):
-    """The `width`² pixels around a point, row by row (Varma and Zisserman 2009)."""
+    """The `width`² pixels around a point, row by row.
+
+    Parameters
+    ----------
+    width : int
+        The side of a patch, which is odd.
+    normalise : bool
+        Whether to rescale each descriptor by `weber`.
+
+    References
+    ----------
+    Varma and Zisserman (2009). A statistical approach to material classification using image patch
+    exemplars. <https://doi.org/10.1109/TPAMI.2008.182>
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> tile = np.arange(9, dtype=np.float32).reshape(3, 3)
+    >>> Patches(3, normalise=False).describe(tile).values.tolist()
+    [[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]]
+    """
 
     width: Width = 9
     normalise: bool = True

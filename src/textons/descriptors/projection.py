@@ -13,10 +13,33 @@ from textons.descriptors.base import Descriptor, weber
 
 @portable
 class RandomProjection(Descriptor, tag="random-projection"):
-    """Weber-normalised Φx, with Φ drawn from N(0, 1) and x the values of `source`.
+    """Shortens another descriptor by a random projection.
 
-    `source` is a grid descriptor, normally with its own normalisation off. By default Φ has a
-    third as many rows as the patch has pixels.
+    The result is Φx rescaled by `weber`, where x holds the values of `source` and `fit` draws Φ
+    from N(0, 1).
+
+    Parameters
+    ----------
+    source : Descriptor
+        A grid descriptor, normally with its own normalisation off.
+    n_dims : int, optional
+        The number of rows of Φ. By default a third as many as the patch has pixels.
+
+    Attributes
+    ----------
+    matrix_ : float32 array of shape (dims, source dims)
+        Φ.
+
+    References
+    ----------
+    Liu, Fieguth and Kuang (2011), on sorted random projections.
+
+    Examples
+    --------
+    >>> from textons.descriptors import Patches
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> RandomProjection(Patches(9, normalise=False)).fit(seed=0).describe(tile).values.shape
+    (3136, 27)
     """
 
     source: Descriptor

@@ -30,9 +30,23 @@ _FLAT = 1e-3
 
 
 class RegionDescriptor(Stage):
-    """Describes regions from patches of `width` samples across, out to `radius` times the scale.
+    """The base of descriptors of interest regions, which resample each to a square patch.
 
     A subclass gives `name`, `dims` and `of_patches`.
+
+    Parameters
+    ----------
+    radius : float
+        How far a patch reaches from its centre, in multiples of the interest region's scale.
+    width : int
+        The number of samples across a patch.
+
+    Examples
+    --------
+    >>> from textons.descriptors import RIFT
+    >>> patches = np.random.default_rng(0).random((3, 21, 21), np.float32)
+    >>> RIFT(width=21).of_patches(patches).shape
+    (3, 32)
     """
 
     name: ClassVar[str]
@@ -42,20 +56,39 @@ class RegionDescriptor(Stage):
     width: PatchWidth = 41
 
     def describe(self, space: ScaleSpace, regions: Ellipses) -> Float32:
-        """`(n, dims)` values."""
+        """Return the `(n, dims)` descriptors of `n` interest regions."""
         self.check_parameters()
         return self.of_patches(space.patches(regions, self.radius, self.width))
 
     def of_patches(self, patches: Float32) -> Float32:
-        """The values of `(n, width, width)` patches."""
+        """Return the `(n, dims)` descriptors of `(n, width, width)` patches."""
         raise NotImplementedError
 
 
 class SPIN(RegionDescriptor, tag="spin"):
-    """The intensity-domain spin image (Lazebnik, Schmid and Ponce 2005): 10 radii x 10 intensities.
+    """The intensity-domain spin image: a histogram of 10 radii by 10 intensities.
 
     With both rescaled to [0, 1] over the disc, each sample adds exp(−Δradius²/2α² −
-    Δintensity²/2β²) to every bin; α and β are `softness`. Each radius's row sums to 1.
+    Δintensity²/2β²) to every bin. Each radius's row sums to 1.
+
+    Parameters
+    ----------
+    radius : float
+        How far a patch reaches from its centre, in multiples of the interest region's scale.
+    width : int
+        The number of samples across a patch.
+    softness : float
+        α and β.
+
+    References
+    ----------
+    Lazebnik, Schmid and Ponce (2005). A sparse texture representation using local affine regions.
+    <https://doi.org/10.1109/TPAMI.2005.151>
+
+    Examples
+    --------
+    >>> SPIN().of_patches(np.random.default_rng(0).random((3, 41, 41), np.float32)).shape
+    (3, 100)
     """
 
     name: ClassVar[str] = "spin"
@@ -88,9 +121,26 @@ class SPIN(RegionDescriptor, tag="spin"):
 
 
 class RIFT(RegionDescriptor, tag="rift"):
-    """The rotation-invariant feature transform (Lazebnik, Schmid and Ponce 2005), at unit length.
+    """The rotation-invariant feature transform: 32 values at unit length.
 
     Four rings of equal width each have eight bins of the gradient's angle to the outward direction.
+
+    Parameters
+    ----------
+    radius : float
+        How far a patch reaches from its centre, in multiples of the interest region's scale.
+    width : int
+        The number of samples across a patch.
+
+    References
+    ----------
+    Lazebnik, Schmid and Ponce (2005). A sparse texture representation using local affine regions.
+    <https://doi.org/10.1109/TPAMI.2005.151>
+
+    Examples
+    --------
+    >>> RIFT().of_patches(np.random.default_rng(0).random((3, 41, 41), np.float32)).shape
+    (3, 32)
     """
 
     name: ClassVar[str] = "rift"
@@ -109,10 +159,27 @@ class RIFT(RegionDescriptor, tag="rift"):
 
 
 class RegionSIFT(RegionDescriptor, tag="region-sift"):
-    """SIFT (Lowe 2004) in a region's frame, turned to its dominant gradient: 4x4 cells, 8 angles.
+    """SIFT of an interest region, turned to its dominant gradient: 4x4 cells of 8 angles.
 
     A cell is 0.4·`radius` scales wide, since interpolation reaches half a cell beyond the outer
     ones. Values are normalised, clipped at 0.2 and normalised again.
+
+    Parameters
+    ----------
+    radius : float
+        How far a patch reaches from its centre, in multiples of the interest region's scale.
+    width : int
+        The number of samples across a patch.
+
+    References
+    ----------
+    Lowe (2004). Distinctive image features from scale-invariant keypoints.
+    <https://doi.org/10.1023/B:VISI.0000029664.99615.94>
+
+    Examples
+    --------
+    >>> RegionSIFT().of_patches(np.random.default_rng(0).random((3, 26, 26), np.float32)).shape
+    (3, 128)
     """
 
     name: ClassVar[str] = "sift"
@@ -155,7 +222,22 @@ class RegionSIFT(RegionDescriptor, tag="region-sift"):
 
 
 class AtRegions(Descriptor, tag="at-regions"):
-    """A region descriptor at a detector's regions, for use in a `TextonPipeline`."""
+    """Describes the interest regions that a detector finds, for use in a `TextonPipeline`.
+
+    Parameters
+    ----------
+    detector : Detector
+        Finds the interest regions.
+    descriptor : RegionDescriptor
+        Describes each of them.
+
+    Examples
+    --------
+    >>> from textons.descriptors import LaplacianBlobs, SPIN
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> AtRegions(LaplacianBlobs(max_regions=5), SPIN()).describe(tile).values.shape
+    (5, 100)
+    """
 
     tile_points: ClassVar[int | None] = None
 

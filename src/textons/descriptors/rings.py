@@ -26,16 +26,36 @@ def ring_offsets(radius: float, points: int) -> Float64:
 
 @portable
 class SortedRings(Descriptor, tag="sorted-rings"):
-    """Pixels or differences around a point, sorted within each ring (Liu, Fieguth and Kuang 2011).
+    """Pixels or differences around a point, sorted within each ring so as to ignore rotation.
 
     `global` sorts the whole patch and `square` each square ring. The others take 8r bilinear
-    samples on the circle of radius r, or at most `max_samples`: `circular` as they are,
-    `radial-diff` less the sample one pixel further in, `angular-diff` less the sample before.
-    Those without differences start with the centre pixel. Several variants are concatenated.
+    samples on the circle of radius r: `circular` as they are, `radial-diff` less the sample one
+    pixel further in, `angular-diff` less the sample before. Those without differences start with
+    the centre pixel.
 
-    `normalise` rescales each descriptor v by Weber's law. If `relative`, the values that are no
-    differences lose their mean, and `normalise` gives v / (‖v‖ + 0.01), so that local brightness
-    and contrast do not count.
+    Parameters
+    ----------
+    variants : tuple of {"global", "square", "circular", "radial-diff", "angular-diff"}
+        The values of several variants are concatenated.
+    width : int
+        The side of the patch, which is odd.
+    max_samples : int, optional
+        The most samples on one circle.
+    normalise : bool
+        Whether to rescale each descriptor v: by `weber`, or to v / (‖v‖ + 0.01) if `relative`.
+    relative : bool
+        Whether to subtract their mean from the values that are not differences. With `normalise`,
+        local brightness and contrast then do not count.
+
+    References
+    ----------
+    Liu, Fieguth and Kuang (2011), on sorted random projections.
+
+    Examples
+    --------
+    >>> tile = np.array([[8, 7, 6], [1, 0, 5], [2, 3, 4]], np.float32)
+    >>> SortedRings(("square",), width=3, normalise=False).describe(tile).values.tolist()
+    [[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]]
     """
 
     variants: Annotated[tuple[Variant, ...], Meta(min_length=1)] = ("circular",)

@@ -18,11 +18,29 @@ _MOST_SHARED_PIXELS = 2**20
 
 @portable
 class DenseSIFT(Descriptor, tag="dense-sift"):
-    """Gradient histograms in 4x4 cells of `cell` pixels and 8 orientations: 128 values.
+    """SIFT on a regular grid: gradient histograms in 4x4 cells of 8 orientations, or 128 values.
 
     Cells are read from orientation maps that are smoothed once with a triangle filter, then
-    L1-normalised and square-rooted. If `oriented`, the cells and orientations turn, in 64ths of a
-    circle, to the strongest gradient direction under a Gaussian about one cell wide.
+    L1-normalised and square-rooted.
+
+    Parameters
+    ----------
+    oriented : bool
+        Whether the cells and orientations turn, in 64ths of a circle, to the strongest gradient
+        direction under a Gaussian about one cell wide.
+    cell : int
+        The side of a cell, in pixels.
+
+    References
+    ----------
+    Lowe (2004). Distinctive image features from scale-invariant keypoints.
+    <https://doi.org/10.1023/B:VISI.0000029664.99615.94>
+
+    Examples
+    --------
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> DenseSIFT().describe(tile, stride=4).values.shape
+    (121, 128)
     """
 
     oriented: bool = False

@@ -14,7 +14,21 @@ _OPPONENTS /= np.linalg.norm(_OPPONENTS, axis=1, keepdims=True)
 
 @portable
 class Tone(Descriptor, tag="tone"):
-    """The mean and deviation of brightness, red-green and yellow-blue in a square: 6 values."""
+    """Local colour and contrast: 6 values.
+
+    They are the mean and deviation of brightness, red-green and yellow-blue in a square. It takes
+    RGB values, not standardised grey.
+
+    Parameters
+    ----------
+    radius : int
+        The square is 2·`radius` + 1 pixels wide.
+
+    Examples
+    --------
+    >>> Tone().describe(np.ones((8, 8, 3), np.float32)).values.shape
+    (16, 6)
+    """
 
     radius: Size = 2
 

@@ -12,10 +12,28 @@ from textons._core.types import Count, Float32
 
 
 class Dictionary(Stage):
-    """Learns textons from a sample of descriptors.
+    """The base of dictionaries, which learn textons from a sample of descriptors.
 
-    With `per_class` and labels, each class gives `n_textons` of its own, which are concatenated.
-    A subclass gives `learn`.
+    The textons of several classes are concatenated. A subclass gives `learn`.
+
+    Parameters
+    ----------
+    n_textons : int
+        How many textons to learn, for each class if `per_class`.
+    per_class : bool
+        Whether each class learns its own textons, when labels are given.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    Examples
+    --------
+    >>> from textons.dictionaries import KMeans
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> KMeans(n_textons=3).fit(samples, y=[0, 1] * 100).atoms_.shape
+    (6, 8)
     """
 
     n_textons: Count = 40
@@ -24,7 +42,22 @@ class Dictionary(Stage):
     atoms_: Float32 = fitted("textons inputs")
 
     def fit(self, samples: ArrayLike, y: ArrayLike | None = None, seed: int = 0) -> Self:
-        """Learn `atoms_` from `(n, dims)` samples and, optionally, each one's class."""
+        """Learn `atoms_`.
+
+        Parameters
+        ----------
+        samples : array of shape (n, dims)
+            Finite descriptors.
+        y : array of shape (n,), optional
+            The class of each.
+        seed : int
+            Fixes the random choices.
+
+        Returns
+        -------
+        Dictionary
+            This dictionary, fitted.
+        """
         self.check_parameters()
         points = checked_samples(samples)
         if y is None or not self.per_class:

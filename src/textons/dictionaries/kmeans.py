@@ -11,7 +11,29 @@ _SEEDING_POINTS_PER_TEXTON = 50
 
 
 class KMeans(Dictionary, tag="k-means"):
-    """Minimises Σ‖x − nearest atom‖² by Lloyd's iteration from a k-means++ start."""
+    """Learns textons by k-means.
+
+    It minimises Σ‖x − nearest atom‖² by Lloyd's iteration from a k-means++ start.
+
+    Parameters
+    ----------
+    n_textons : int
+        How many textons to learn, for each class if `per_class`.
+    per_class : bool
+        Whether each class learns its own textons, when labels are given.
+    max_iterations : int
+        The most iterations.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    Examples
+    --------
+    >>> sorted(KMeans(2).fit([[0], [1], [10], [11]]).atoms_.tolist())
+    [[0.5], [10.5]]
+    """
 
     max_iterations: Count = 25
 

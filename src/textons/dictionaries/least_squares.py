@@ -8,11 +8,42 @@ from textons.dictionaries.base import Dictionary
 
 
 class RegularisedLeastSquares(Dictionary, tag="regularised-least-squares"):
-    """Minimises ‖X − DΛ‖² + λΣ‖αᵢ‖² + γΣ‖αᵢ − μ‖² over unit atoms, μ the mean code (Xie 2012).
+    """Learns the textons of `teisf` by regularised least squares.
 
-    `penalty` is λ and `cohesion` is γ. Codes are affine in x, so the alternation needs only the
-    samples' mean and covariance. It stops when the objective falls by less than `tolerance` of
-    its value.
+    It minimises ‖X − DΛ‖² + λΣ‖αᵢ‖² + γΣ‖αᵢ − μ‖² over unit atoms D, where αᵢ are a sample's
+    coefficients and μ is their mean. Coefficients are affine in x, so the alternation needs only
+    the samples' mean and covariance.
+
+    Parameters
+    ----------
+    n_textons : int
+        How many textons to learn, for each class if `per_class`.
+    per_class : bool
+        Whether each class learns its own textons, when labels are given.
+    penalty : float
+        λ.
+    cohesion : float
+        γ.
+    max_iterations : int
+        The most alternations between coefficients and atoms.
+    tolerance : float
+        It stops when the objective falls by less than this fraction of its value.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    References
+    ----------
+    Xie (2012). Texton encoding based texture classification and its applications to hand-back skin
+    texture analysis. Thesis.
+
+    Examples
+    --------
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> RegularisedLeastSquares(4).fit(samples).atoms_.shape
+    (4, 8)
     """
 
     penalty: Positive = 1.0

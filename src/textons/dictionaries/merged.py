@@ -11,7 +11,37 @@ from textons.dictionaries.kmeans import KMeans
 
 
 class MergedKMeans(KMeans, tag="merged-k-means"):
-    """Each class's k-means centres, merged to `n_merged` by Ward's rule, then refined together."""
+    """Learns k-means textons for each class, and merges them into one shared set.
+
+    The centres are merged by Ward's rule, then refined together on all the samples.
+
+    Parameters
+    ----------
+    n_textons : int
+        How many textons to learn, for each class if `per_class`.
+    per_class : bool
+        Whether each class learns its own textons, when labels are given.
+    max_iterations : int
+        The most iterations of each k-means.
+    n_merged : int
+        The most textons that remain.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    References
+    ----------
+    Leung and Malik (2001). Representing and recognizing the visual appearance of materials using
+    three-dimensional textons. <https://doi.org/10.1023/A:1011126920638>
+
+    Examples
+    --------
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> MergedKMeans(4, n_merged=5).fit(samples, y=[0, 1] * 100).atoms_.shape
+    (5, 8)
+    """
 
     n_merged: Count = 100
 

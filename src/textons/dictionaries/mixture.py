@@ -13,10 +13,42 @@ from textons.dictionaries.kmeans import KMeans
 
 
 class GaussianMixture(Dictionary, tag="gaussian-mixture"):
-    """Diagonal Gaussians on the first `n_dims` principal axes, shared by all classes.
+    """Learns textons as a mixture of diagonal Gaussians, shared by all classes.
 
-    Expectation-maximisation starts from k-means. No variance falls below `variance_floor` times
-    that of all the samples along the same axis. `atoms_` are the means in descriptor space.
+    The samples are projected on their principal axes. Expectation-maximisation starts from k-means.
+
+    Parameters
+    ----------
+    n_textons : int
+        The number of Gaussians.
+    per_class : bool
+        Leave it False: there is one mixture either way.
+    n_dims : int
+        The most principal axes to keep.
+    iterations : int
+        The number of steps of expectation-maximisation.
+    variance_floor : float
+        No variance falls below this fraction of that of all the samples along the same axis.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, inputs)
+        The means in descriptor space.
+    centre_ : float32 array of shape (inputs,)
+        The mean of the samples.
+    basis_ : float32 array of shape (inputs, dims)
+        The principal axes.
+    weights_ : float32 array of shape (textons,)
+        The Gaussians' weights, which sum to 1.
+    means_, variances_ : float32 array of shape (textons, dims)
+        The Gaussians, along the principal axes.
+
+    Examples
+    --------
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> mixture = GaussianMixture(4, n_dims=2).fit(samples)
+    >>> mixture.means_.shape, mixture.atoms_.shape
+    ((4, 2), (4, 8))
     """
 
     n_textons: Count = 64

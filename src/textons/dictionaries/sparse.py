@@ -12,10 +12,40 @@ _FORGETTING = 8
 
 
 class SparseDictionary(Dictionary, tag="sparse-dictionary"):
-    """Minimises ‖X − DΛ‖² + `penalty`·‖Λ‖₁ over atoms of norm at most 1.
+    """Learns textons of which a few suffice to rebuild each descriptor.
 
-    Atoms start as random samples. Each of `n_batches` steps codes `batch_size` random samples and
-    then moves every atom to suit the codes seen so far (online learning, Mairal et al. 2010).
+    It minimises ‖X − DΛ‖² + `penalty`·‖Λ‖₁ over atoms D of norm at most 1, by online learning.
+    Atoms start as random samples. Each step finds the coefficients Λ of a random batch, then moves
+    every atom to suit the coefficients seen so far.
+
+    Parameters
+    ----------
+    n_textons : int
+        How many textons to learn, for each class if `per_class`.
+    per_class : bool
+        Whether each class learns its own textons, when labels are given.
+    penalty : float
+        A higher penalty gives fewer coefficients that are not zero.
+    n_batches : int
+        The number of steps.
+    batch_size : int
+        The number of samples in a step.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    References
+    ----------
+    Mairal, Bach, Ponce and Sapiro (2010). Online learning for matrix factorization and sparse
+    coding.
+
+    Examples
+    --------
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> SparseDictionary(4, n_batches=5).fit(samples).atoms_.shape
+    (4, 8)
     """
 
     penalty: Positive = 1.0

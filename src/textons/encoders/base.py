@@ -14,9 +14,25 @@ from textons._kernels.nearest import nearest_atoms
 
 
 class Encoder(Stage):
-    """Pools descriptors against a dictionary, without ever holding their codes.
+    """The base of encoders, which pool many descriptors into features, given a dictionary.
 
     `accumulate` returns sums that add across tiles, and `finish` turns their total into features.
+    So the coefficients of all the descriptors are never held at once.
+
+    Attributes
+    ----------
+    signed : bool
+        Whether features can be negative, and so are not histograms.
+
+    Examples
+    --------
+    >>> from textons.dictionaries import KMeans
+    >>> from textons.encoders import NearestTexton
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> encoder = NearestTexton().fit(KMeans(4).fit(samples), samples)
+    >>> sums = encoder.accumulate(samples[:50]) + encoder.accumulate(samples[50:])
+    >>> int(sums.sum()), encoder.finish(sums)[0].shape
+    (200, (4,))
     """
 
     #: Whether features can be negative, and so are not histograms.

@@ -18,12 +18,37 @@ from textons.encoders.base import Encoder, check_dims
 
 @portable
 class FisherVector(Encoder, tag="fisher-vector"):
-    """Gradients of a mixture's likelihood in its means and deviations (Perronnin et al. 2010).
+    """Encodes descriptors as the gradient of a mixture's likelihood in its means and deviations.
 
-    With z = (x − μ) / σ and posteriors γ, a Gaussian of weight w gives Σγz / √w and
-    Σγ(z² − 1) / √(2w). The vector is raised to the signed `power` and scaled to unit length.
-    Posteriors under 10⁻⁴ of a point's largest are skipped. The textons of a dictionary that is
-    no mixture become equal Gaussians with the variance of the samples about them.
+    With z = (x − μ) / σ and posteriors γ, a Gaussian of weight w gives Σγz / √w and Σγ(z² − 1) /
+    √(2w). The vector is raised to a signed power and scaled to unit length. Posteriors under 10⁻⁴
+    of a point's largest are skipped.
+
+    If the dictionary is not a mixture, its textons become equal Gaussians with the variance of the
+    samples about them.
+
+    Parameters
+    ----------
+    power : float
+        Each value v becomes sign(v)·|v|^`power`.
+
+    Attributes
+    ----------
+    centre_, basis_, weights_, means_, variances_ : float32 array
+        The mixture, as in `GaussianMixture`. The vector has twice as many values as `means_`.
+
+    References
+    ----------
+    Perronnin, Sánchez and Mensink (2010). Improving the Fisher kernel for large-scale image
+    classification. <https://doi.org/10.1007/978-3-642-15561-1_11>
+
+    Examples
+    --------
+    >>> from textons.dictionaries import GaussianMixture
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> encoder = FisherVector().fit(GaussianMixture(4).fit(samples), samples)
+    >>> encoder.finish(encoder.accumulate(samples[:50]))[0].shape
+    (64,)
     """
 
     power: Fraction = 0.35

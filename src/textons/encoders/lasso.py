@@ -52,10 +52,35 @@ class LassoSolver:
 
 
 class Lasso(AtomEncoder, tag="lasso"):
-    """The histogram of Σ|α|, where α minimises ‖x − Dα‖² + `penalty`·‖α‖₁ (Xie 2012).
+    """Encodes descriptors as a histogram of their sparse coefficients.
 
-    D holds the `n_nearest` textons of x, or all if that is None. The source sums signed codes,
-    which chi-square cannot compare.
+    The histogram is of Σ|α|, where α minimises ‖x − Dα‖² + `penalty`·‖α‖₁. The source sums signed
+    coefficients, which chi-square cannot compare.
+
+    Parameters
+    ----------
+    penalty : float
+        A higher penalty gives fewer coefficients that are not zero.
+    n_nearest : int or None
+        D holds this many textons, the nearest to x; or all if None.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    References
+    ----------
+    Xie (2012). Texton encoding based texture classification and its applications to hand-back skin
+    texture analysis. Thesis.
+
+    Examples
+    --------
+    >>> from textons.dictionaries import KMeans
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> encoder = Lasso().fit(KMeans(4).fit(samples), samples)
+    >>> encoder.encode(samples).shape, encoder.finish(encoder.accumulate(samples))[0].shape
+    ((200, 4), (4,))
     """
 
     penalty: Positive = 1.0

@@ -13,7 +13,27 @@ _LEAST_FOR_TREE = 384
 
 @portable
 class NearestTexton(AtomEncoder, tag="nearest-texton"):
-    """The histogram of each descriptor's nearest texton, found by exact search."""
+    """Encodes descriptors as a histogram of their nearest textons, found by exact search.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    References
+    ----------
+    Varma and Zisserman (2005). A statistical approach to texture classification from single images.
+    <https://doi.org/10.1007/s11263-005-4635-4>
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from textons.dictionaries import KMeans
+    >>> samples = np.array([[0], [1], [2], [10]], np.float32)
+    >>> encoder = NearestTexton().fit(KMeans(2).fit(samples), samples)
+    >>> sorted(encoder.finish(encoder.accumulate(samples))[0].tolist())
+    [0.25, 0.75]
+    """
 
     @property
     def sizes(self) -> dict[str, int]:

@@ -16,12 +16,38 @@ _ROWS = {"both": slice(2), "coefficient": slice(1), "residual": slice(1, 2)}
 
 @portable
 class TwoStageRidge(AtomEncoder, tag="two-stage-ridge"):
-    """Texton-encoding induced statistical features (Xie 2012).
+    """Encodes descriptors as texton-encoding induced statistical features (TEISF).
 
-    For a descriptor y, keep the `n_kept` textons of largest |α|, α = Φᵀ(ΦΦᵀ + λI)⁻¹y, and refit
-    them alone: θ = (Φ_yᵀΦ_y + λI)⁻¹Φ_yᵀy. The coefficient histogram adds |θ_t| / Σ|θ| to texton t.
-    The residual histogram adds (1/e_t) / Σ(1/e), with e_t = ‖y − d_t θ_t‖. A zero descriptor adds
-    nothing. With k textons, values of |α| within a fraction k / 2²² of each other count as tied.
+    For a descriptor y, keep the textons of largest |α|, α = Φᵀ(ΦΦᵀ + λI)⁻¹y, and refit them alone:
+    θ = (Φ_yᵀΦ_y + λI)⁻¹Φ_yᵀy. The coefficient histogram adds |θ_t| / Σ|θ| to texton t. The residual
+    histogram adds (1/e_t) / Σ(1/e), with e_t = ‖y − d_t θ_t‖. A zero descriptor adds nothing. With
+    k textons, values of |α| within a fraction k / 2²² of each other count as tied.
+
+    Parameters
+    ----------
+    n_kept : int
+        How many textons to keep for each descriptor.
+    penalty : float
+        λ.
+    histograms : {"both", "coefficient", "residual"}
+        Which histograms to return.
+
+    Attributes
+    ----------
+    atoms_ : float32 array of shape (textons, dims)
+        The textons.
+
+    References
+    ----------
+    Xie (2012). Texton encoding based texture classification and its applications to hand-back skin
+    texture analysis. Thesis.
+
+    Examples
+    --------
+    >>> from textons.dictionaries import KMeans
+    >>> samples = np.random.default_rng(0).standard_normal((200, 8), np.float32)
+    >>> TwoStageRidge(n_kept=2).fit(KMeans(4).fit(samples), samples).sizes
+    {'coefficient': 4, 'residual': 4}
     """
 
     n_kept: Size = 7

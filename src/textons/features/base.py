@@ -17,7 +17,24 @@ from textons.io.picture import ImageSource, Picture
 
 
 class Extractor(Stage):
-    """Turns a picture into blocks of features. A subclass gives `blocks` and `extract`."""
+    """The base of extractors, which turn a picture into blocks of features.
+
+    A subclass gives `blocks` and `extract`. Pass an extractor as the method of a
+    `TextureClassifier` or of `TextureFeatures`.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.classifiers import Manhattan
+    >>> from textons.features import Block
+    >>> class Brightness(Extractor, tag="example-mean"):
+    ...     blocks = (Block("brightness", 1, Manhattan()),)
+    ...
+    ...     def extract(self, picture):
+    ...         return [picture.grey.mean(keepdims=True)]
+    >>> TextureFeatures(Brightness()).fit_transform([np.eye(2)]).tolist()
+    [[0.5]]
+    """
 
     @property
     def learns(self) -> bool:
@@ -72,7 +89,28 @@ class Extractor(Stage):
 
 @portable
 class Combined(Extractor, tag="combined"):
-    """The blocks of several extractors. A part with one view is repeated for the others' views."""
+    """Joins the blocks of several extractors.
+
+    A part with one view is repeated for the others' views.
+
+    Parameters
+    ----------
+    parts : tuple of Extractor
+        The extractors, in the order of their blocks.
+
+    Attributes
+    ----------
+    parts_ : list of Extractor
+        Their fitted copies.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.features import GLCM, LBP
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(Combined((LBP(8, 1), GLCM()))).fit_transform([image]).shape
+    (1, 36)
+    """
 
     parts: tuple[Extractor, ...] = fit_only()
 

@@ -26,11 +26,32 @@ _OCTAVES = 4
 
 
 class BIFColumns(Extractor, tag="bif-columns"):
-    """Histograms of each pixel's basic image features at σ, 2σ, 4σ, 8σ (Crosier and Griffin 2010).
+    """Histograms of each pixel's basic image features at σ, 2σ, 4σ and 8σ.
 
-    There is one histogram for each of `n_scales` base scales, a quarter of an octave apart, of
-    which the second is `sigma`; a single one is at `sigma`. Two stacks are compared at their best
-    alignment within `max_shift` steps. `flatness` (ε) above zero adds the flat feature.
+    There is one histogram of 6⁴ bins for each base scale σ.
+
+    Parameters
+    ----------
+    sigma : float
+        The second base scale in pixels, or the only one if `n_scales` is 1.
+    n_scales : int
+        The number of base scales, a quarter of an octave apart.
+    max_shift : int
+        Two stacks of histograms are compared at their best alignment within this many steps.
+    flatness : float
+        ε. Above zero it adds the flat feature, which makes 7⁴ bins.
+
+    References
+    ----------
+    Crosier and Griffin (2010). Using basic image features for texture classification.
+    <https://doi.org/10.1007/s11263-009-0315-0>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(BIFColumns(n_scales=1)).fit_transform([image]).shape
+    (1, 1296)
     """
 
     sigma: Sigma = 1.0

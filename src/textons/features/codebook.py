@@ -22,10 +22,34 @@ from textons.features.views import Region
 
 
 class Codebook(Stage, tag="codebook"):
-    """A fitted descriptor and encoder. The weights are those of its blocks of features.
+    """Learned textons: a fitted descriptor and encoder.
 
     `sums` describes a whole view, for classifying and matching. `maps` gives the texton of every
     point, for segmenting and explaining.
+
+    Parameters
+    ----------
+    name : str
+        The start of its blocks' names.
+    descriptor : Descriptor
+        Describes each point.
+    encoder : Encoder
+        Holds the textons, and pools descriptors against them.
+    weight : float
+        How much each of its blocks counts in a classifier.
+    raised_weights : tuple of float
+        Weights that a classifier may use instead, if the training set shows a clear gain.
+
+    Examples
+    --------
+    >>> from textons.descriptors import Patches
+    >>> from textons.dictionaries import KMeans
+    >>> from textons.encoders import NearestTexton
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> samples = Patches(3).describe(tile).values
+    >>> encoder = NearestTexton().fit(KMeans(4).fit(samples), samples)
+    >>> Codebook("patches", Patches(3), encoder).maps(tile, stride=2).shape
+    (32, 32)
     """
 
     name: str
@@ -66,7 +90,35 @@ class Codebook(Stage, tag="codebook"):
 
 
 class Channel(Stage, tag="channel"):
-    """One descriptor with its dictionary and encoder. The weights are those of its blocks."""
+    """A recipe for a `Codebook`: a descriptor, a dictionary and an encoder, not yet fitted.
+
+    Parameters
+    ----------
+    name : str
+        The start of its blocks' names.
+    descriptor : Descriptor
+        Describes each point.
+    dictionary : Dictionary
+        Learns textons from a sample of the descriptors.
+    encoder : Encoder
+        Pools a view's descriptors against the textons.
+    weight : float
+        How much each of its blocks counts in a classifier.
+    raised_weights : tuple of float
+        Weights that a classifier may use instead, if the training set shows a clear gain.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.descriptors import Patches
+    >>> from textons.dictionaries import KMeans
+    >>> from textons.encoders import NearestTexton
+    >>> from textons.features import TextonPipeline
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> channel = Channel("patch", Patches(3), KMeans(2), NearestTexton())
+    >>> TextureFeatures(TextonPipeline((channel,))).fit([image]).get_feature_names_out().tolist()
+    ['patch_texton_0', 'patch_texton_1']
+    """
 
     name: str
     descriptor: Descriptor

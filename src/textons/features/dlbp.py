@@ -30,10 +30,37 @@ FREQUENCIES = 0.1, 0.1585, 0.252, 0.4
 
 
 class DominantLBP(RingHistograms, tag="dominant-lbp"):
-    """The frequencies of an image's K commonest patterns, whichever they are, in falling order.
+    """The frequencies of an image's K commonest local binary patterns, in falling order.
 
-    Patterns that differ by a rotation are one. K is the mean, over the training images, of the
-    fewest patterns that make up `coverage` of the image, rounded up.
+    Which patterns they are does not count. Patterns that differ by a rotation are one, and P is at
+    most 24. There is one block a ring.
+
+    Parameters
+    ----------
+    points : int or tuple of int
+        The number of samples P on each ring. By default 8 for each pixel of radius, up to 24.
+    radius : float or tuple of float
+        Each ring's radius in pixels. Tuples are paired in order, and a single value serves every
+        ring.
+    coverage : float
+        K is the mean, over the training images, of the fewest patterns that make up this fraction
+        of the image, rounded up.
+
+    Attributes
+    ----------
+    kept_ : int64 array of shape (rings,)
+        Each ring's K.
+
+    References
+    ----------
+    Liao, Law and Chung (2009). Dominant local binary patterns for texture classification.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> stripes = np.indices((10, 10))[1] % 2 * 1.0
+    >>> TextureFeatures(DominantLBP(8, 1)).fit_transform([stripes]).tolist()
+    [[0.5, 0.5]]
     """
 
     coverage: Coverage = 0.8
@@ -94,9 +121,26 @@ class DominantLBP(RingHistograms, tag="dominant-lbp"):
 
 
 class CircularGabor(Extractor, tag="circular-gabor"):
-    """Mean response magnitudes in the bands exp(−(ρ − F)² / 2s²), scaled to sum to 1.
+    """The mean response magnitudes in circular frequency bands, scaled to sum to 1.
 
-    ρ is the radial frequency, F each of `frequencies` in cycles a pixel, and s = F / 4.
+    The bands are exp(−(ρ − F)² / 2s²), where ρ is the radial frequency and s = F / 4. They
+    supplement `DominantLBP`.
+
+    Parameters
+    ----------
+    frequencies : tuple of float
+        Each band's centre F, in cycles a pixel.
+
+    References
+    ----------
+    Liao, Law and Chung (2009). Dominant local binary patterns for texture classification.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(CircularGabor()).fit_transform([image]).shape
+    (1, 4)
     """
 
     frequencies: Frequencies = FREQUENCIES

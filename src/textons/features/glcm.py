@@ -38,10 +38,29 @@ _STATISTICS = (
 
 
 class GLCM(Extractor, tag="glcm"):
-    """The mean and range over four directions of 13 statistics (Haralick et al. 1973).
+    """Haralick's 13 statistics of grey-level co-occurrence, over four directions.
 
-    The image's own range is cut into `levels` equal steps. Each `distance` gives a block of 26
-    values in their own units, which a classifier turns into z-scores.
+    Each distance gives a block of 26 values: the statistics' means over the directions, then their
+    ranges. They are in their own units, which a classifier turns into z-scores.
+
+    Parameters
+    ----------
+    levels : int
+        The image's own range is cut into this many equal steps.
+    distance : int or tuple of int
+        How far apart the two pixels of a pair are.
+
+    References
+    ----------
+    Haralick, Shanmugam and Dinstein (1973). Textural features for image classification.
+    <https://doi.org/10.1109/TSMC.1973.4309314>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(GLCM(distance=(1, 2))).fit_transform([image]).shape
+    (1, 52)
     """
 
     levels: Levels = 32

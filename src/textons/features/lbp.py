@@ -111,7 +111,31 @@ class RingHistograms(Extractor):
 
 
 class LBP(RingHistograms, tag="lbp"):
-    """Rotation-invariant uniform patterns (Ojala, Pietikäinen and Mäenpää 2002): P + 2 bins."""
+    """Histograms of rotation-invariant uniform local binary patterns: P + 2 bins a ring.
+
+    Each ring is a block, counted over the pixels whose ring lies wholly inside the picture and its
+    mask.
+
+    Parameters
+    ----------
+    points : int or tuple of int
+        The number of samples P on each ring. By default 8 for each pixel of radius, up to 24.
+    radius : float or tuple of float
+        Each ring's radius in pixels. Tuples are paired in order, and a single value serves every
+        ring.
+
+    References
+    ----------
+    Ojala, Pietikäinen and Mäenpää (2002). Multiresolution gray-scale and rotation invariant texture
+    classification with local binary patterns. <https://doi.org/10.1109/TPAMI.2002.1017623>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(LBP(points=8, radius=1)).fit_transform([image]).shape
+    (1, 10)
+    """
 
     prefix: ClassVar[str] = "lbp"
 
@@ -124,9 +148,36 @@ class LBP(RingHistograms, tag="lbp"):
 
 
 class LBPVariance(RingHistograms, tag="lbp-variance"):
-    """Uniform patterns jointly with the samples' variance (Ojala et al. 2002): (P + 2)·`bins`.
+    """Joint histograms of uniform patterns and the variance of a ring's samples.
 
-    The variance is cut into `bins` ranges that are equally common in the training images.
+    Each ring is a block of (P + 2)·`bins` values.
+
+    Parameters
+    ----------
+    points : int or tuple of int
+        The number of samples P on each ring. By default 8 for each pixel of radius, up to 24.
+    radius : float or tuple of float
+        Each ring's radius in pixels. Tuples are paired in order, and a single value serves every
+        ring.
+    bins : int
+        The variance is cut into this many ranges, which are equally common in the training images.
+
+    Attributes
+    ----------
+    edges_ : float32 array of shape (rings, bins − 1)
+        The limits between the ranges.
+
+    References
+    ----------
+    Ojala, Pietikäinen and Mäenpää (2002). Multiresolution gray-scale and rotation invariant texture
+    classification with local binary patterns. <https://doi.org/10.1109/TPAMI.2002.1017623>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(LBPVariance(8, 1, bins=4)).fit_transform([image]).shape
+    (1, 40)
     """
 
     bins: VarianceBins = 16
@@ -181,11 +232,33 @@ class LBPVariance(RingHistograms, tag="lbp-variance"):
 
 
 class CompletedLBP(RingHistograms, tag="completed-lbp"):
-    """Patterns of sign S, magnitude M and centre C (Guo, Zhang and Zhang 2010).
+    """Histograms of the patterns of sign S, magnitude M and centre C, with one block a ring.
 
-    M codes the samples that differ from the centre by at least the image's mean such difference,
-    and C is whether the centre reaches the image's mean. In `variant`, a slash joins codes in one
-    histogram, and an underscore sets histograms side by side at equal weight.
+    S is the pattern of `LBP`. M is that of the samples that differ from the centre by at least the
+    image's mean such difference. C is whether the centre reaches the image's mean.
+
+    Parameters
+    ----------
+    points : int or tuple of int
+        The number of samples P on each ring. By default 8 for each pixel of radius, up to 24.
+    radius : float or tuple of float
+        Each ring's radius in pixels. Tuples are paired in order, and a single value serves every
+        ring.
+    variant : {"S", "M", "M/C", "S_M", "S_M/C", "S/M", "S/M/C"}
+        A slash joins patterns in one histogram. An underscore sets histograms side by side at equal
+        weight.
+
+    References
+    ----------
+    Guo, Zhang and Zhang (2010). A completed modeling of local binary pattern operator for texture
+    classification. <https://doi.org/10.1109/TIP.2010.2044957>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(CompletedLBP(8, 1, "S/M/C")).fit_transform([image]).shape
+    (1, 200)
     """
 
     variant: Variant = "S/M/C"

@@ -33,10 +33,32 @@ def local_density(measure: Float32, radius: int) -> Float32:
 
 
 class MultifractalSpectrum(Extractor, tag="multifractal-spectrum"):
-    """The box dimension of each of `bins` sets of pixels, for each of `measures`.
+    """The multifractal spectrum: the box dimensions of sets of pixels of similar local density.
 
-    Pixels are grouped by the local density, from 1 to 4, of intensity, gradient magnitude or
-    absolute Laplacian over discs up to `radius`. `grey-level` groups them by intensity itself.
+    Pixels are sorted into sets by the local density, from 1 to 4, of a measure over discs. Each
+    measure gives one block.
+
+    Parameters
+    ----------
+    measures : tuple of {"intensity", "gradient", "laplacian", "grey-level"}
+        Intensity, gradient magnitude or absolute Laplacian. `grey-level` sorts the pixels by
+        intensity itself, not by a density.
+    bins : int
+        The number of sets.
+    radius : int
+        The radius of the largest disc, in pixels.
+
+    References
+    ----------
+    Xu, Ji and Fermüller (2009). Viewpoint invariant texture description using fractal analysis.
+    <https://doi.org/10.1007/s11263-009-0220-6>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(MultifractalSpectrum()).fit_transform([image]).shape
+    (1, 78)
     """
 
     measures: Measures = MEASURES

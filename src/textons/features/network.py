@@ -39,13 +39,36 @@ class _Network(NamedTuple):
 
 @portable
 class NetworkFeatures(Extractor, tag="network-features"):
-    """A vision transformer's mean patch token at 224x224, from two depths, at unit length.
+    """Features from a frozen, pretrained vision transformer. It needs the `deep` extra.
 
-    The depths are three quarters of the layers and all of them.
+    They are the mean patch token at 224x224 pixels from two depths, as one vector of unit length.
+    The depths are three quarters of the layers and all of them. A model file holds the network's
+    name and the weights' SHA-256, not the weights, and refuses to run with any others.
 
-    `network` is a Hugging Face name or a folder, with safetensors weights. A model file holds
-    that name and the weights' SHA-256, not the weights, and refuses to run with any others.
-    `pool_registers` counts register and distillation tokens as patches.
+    Parameters
+    ----------
+    network : str
+        A Hugging Face name or a folder, with safetensors weights.
+    weight : float
+        How much its block counts in a classifier.
+    raised_weights : tuple of float
+        Weights that a classifier may use instead, if the training set shows a clear gain.
+    pool_registers : bool
+        Whether register and distillation tokens count as patches.
+
+    Attributes
+    ----------
+    sha256_ : str
+        The digest of the weights.
+    size_ : int
+        The number of features.
+
+    Examples
+    --------
+    >>> from textons import TextureClassifier
+    >>> model = TextureClassifier(NetworkFeatures(), "ridge")  # `fit` fetches the network
+    >>> model.method.network
+    'facebook/dinov2-small'
     """
 
     network: str = DEFAULT_NETWORK

@@ -31,13 +31,46 @@ _MOST_SAMPLED_IMAGES = 400
 
 @portable
 class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
-    """Encodes each channel's descriptors, tile by tile, in one view for each of `scales`.
+    """Describes, encodes and pools a picture's points, for each channel and at each scale.
 
-    Descriptors lie `stride` pixels apart, or further if a view would have more than about
-    `max_points`. A view above `max_pixels` is sampled in squares. One too small for the
-    descriptors is dropped, as is a reduced one with room for fewer than `min_points`.
-    With `pad`, edges are mirrored so that every pixel is described.
-    Each dictionary learns from `n_samples` descriptors, a class if it is per class.
+    Each scale gives one view, which is encoded tile by tile. A view that is too small for the
+    descriptors is dropped.
+
+    Parameters
+    ----------
+    channels : tuple of Channel
+        The descriptors, each with its dictionary and encoder.
+    scales : tuple of float
+        The factors by which the picture is resized.
+    stride : int
+        The least distance between points, in pixels.
+    max_points : int, optional
+        The stride grows so that a view has about this many points at most.
+    min_points : int
+        A reduced view with room for fewer points is dropped.
+    max_pixels : int, optional
+        A larger view is sampled in squares.
+    pad : bool
+        Whether to mirror the edges, so that every pixel is described.
+    n_samples : int
+        How many descriptors each dictionary learns from; for each class, if it is per class.
+
+    Attributes
+    ----------
+    codebooks_ : list of Codebook
+        The learned textons of each channel.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.descriptors import Patches
+    >>> from textons.dictionaries import KMeans
+    >>> from textons.encoders import NearestTexton
+    >>> from textons.features import Channel
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> channel = Channel("patch", Patches(3), KMeans(8), NearestTexton())
+    >>> TextureFeatures(TextonPipeline((channel,), scales=(1, 0.5))).fit_transform([image]).shape
+    (1, 8)
     """
 
     channels: tuple[Channel, ...] = fit_only()

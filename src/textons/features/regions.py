@@ -34,11 +34,42 @@ _SIGNATURE_ITERATIONS = 10
 
 
 class RegionHistograms(TextonExtractor, tag="region-histograms"):
-    """A histogram of nearest textons for every pair of a detector and a descriptor.
+    """Histograms of the textons of interest regions, for every pair of detector and descriptor.
 
-    Regions are detected once for all descriptors, whose values are centred and scaled to length 1.
-    Each class gives `n_textons` for each pair, by k-means on its share of `n_images` training
-    images. A picture above `max_pixels` is sampled in squares, which share each detector's limit.
+    Interest regions are detected once for all descriptors, whose values are centred and scaled to
+    length 1. Each is counted under its nearest texton.
+
+    Parameters
+    ----------
+    detectors : tuple of Detector
+        They find the interest regions.
+    descriptors : tuple of RegionDescriptor
+        They describe them.
+    n_textons : int
+        How many k-means textons each class gives for each pair.
+    n_images : int
+        How many training images the textons are learned from, shared equally among the classes.
+    max_pixels : int
+        A larger picture is sampled in squares, which share each detector's `max_regions`.
+
+    Attributes
+    ----------
+    codebooks_ : list of Codebook
+        The learned textons of each pair.
+
+    References
+    ----------
+    Zhang, Marszałek, Lazebnik and Schmid (2007). Local features and kernels for classification of
+    texture and object categories.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.descriptors import LaplacianBlobs, RIFT, SPIN
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> histograms = RegionHistograms((LaplacianBlobs(),), (RIFT(), SPIN()), n_textons=4)
+    >>> TextureFeatures(histograms).fit_transform([image]).shape
+    (1, 8)
     """
 
     detectors: tuple[Detector, ...]
@@ -110,11 +141,32 @@ class RegionHistograms(TextonExtractor, tag="region-histograms"):
 
 
 class RegionSignatures(RegionHistograms, tag="region-signatures"):
-    """A signature of `n_centres` clusters for every pair of a detector and a descriptor.
+    """Clusters of a picture's own interest regions, for every pair of detector and descriptor.
 
-    Signatures are compared by the earth mover's distance, on squared ground distances if
-    `squared`, and depend on no training image. Their columns mean nothing alone, so `vector` gives
-    histograms instead: the textons serve only that.
+    These signatures are compared by the earth mover's distance, and depend on no training image.
+    Their columns mean nothing alone, so exported features are those of `RegionHistograms`. The
+    textons serve only that.
+
+    Parameters
+    ----------
+    detectors, descriptors, n_textons, n_images, max_pixels
+        As for `RegionHistograms`.
+    n_centres : int
+        The number of clusters in a signature, each a weight and a centre.
+    squared : bool
+        Whether ground distances are squared.
+
+    References
+    ----------
+    Lazebnik, Schmid and Ponce (2005). A sparse texture representation using local affine regions.
+    <https://doi.org/10.1109/TPAMI.2005.151>
+
+    Examples
+    --------
+    >>> from textons.descriptors import LaplacianBlobs, RIFT
+    >>> signatures = RegionSignatures((LaplacianBlobs(),), (RIFT(),), n_centres=4)
+    >>> [(block.name, block.size) for block in signatures.blocks]
+    [('laplacian_rift_signature', 132)]
     """
 
     n_images: Count = 30

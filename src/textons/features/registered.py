@@ -37,11 +37,48 @@ def register(views: Sequence[Float32], max_shift: int) -> list[Float32]:
 
 
 class RegisteredViews(TextonExtractor, tag="registered-views"):
-    """A histogram of textons that stack the descriptors of `n_views` views at each pixel.
+    """A histogram of three-dimensional textons, from several photographs of one surface.
 
-    A picture holds its views side by side, equally wide and always in the same order. Each is
-    standardised and shifted by up to `max_shift` pixels to match the first, whose part of a mask
-    applies to all. The dictionary learns from up to `n_samples` stacks a class.
+    A picture holds the photographs side by side, equally wide and always in the same order. Each is
+    standardised and shifted to match the first, whose part of a mask applies to all. Their
+    descriptors are stacked at each pixel.
+
+    Parameters
+    ----------
+    descriptor : Descriptor
+        Describes each photograph.
+    dictionary : Dictionary
+        Learns textons from the stacks.
+    n_views : int
+        The number of photographs in a picture.
+    max_shift : int
+        The largest shift, in pixels.
+    stride : int
+        The distance between points, in pixels.
+    pad : bool
+        Whether to mirror the edges, so that every pixel is described.
+    n_samples : int
+        The most stacks that the dictionary learns from, for each class.
+
+    Attributes
+    ----------
+    codebooks_ : list of Codebook
+        The one set of learned textons.
+
+    References
+    ----------
+    Leung and Malik (2001). Representing and recognizing the visual appearance of materials using
+    three-dimensional textons. <https://doi.org/10.1023/A:1011126920638>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.descriptors import Patches
+    >>> from textons.dictionaries import KMeans
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> stacked = RegisteredViews(Patches(3), KMeans(4), n_views=2, max_shift=2)
+    >>> TextureFeatures(stacked).fit_transform([np.hstack([image, image**2])]).shape
+    (1, 4)
     """
 
     descriptor: Descriptor = fit_only()

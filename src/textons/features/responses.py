@@ -24,7 +24,28 @@ _MR8_CHANNELS = ("edge1", "edge2", "edge4", "bar1", "bar2", "bar4", "gaussian", 
 
 
 class GaborMoments(Extractor, tag="gabor-moments"):
-    """The mean and deviation of each Gabor magnitude (Manjunath and Ma 1996)."""
+    """The mean and deviation of the magnitude of each Gabor filter's response.
+
+    Parameters
+    ----------
+    bank : Gabor
+        The filters.
+    pad : bool
+        Whether to mirror the edges, so that every pixel is described.
+
+    References
+    ----------
+    Manjunath and Ma (1996). Texture features for browsing and retrieval of image data.
+    <https://doi.org/10.1109/34.531803>
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.descriptors import Gabor
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(GaborMoments(Gabor(n_scales=2))).fit_transform([image]).shape
+    (1, 24)
+    """
 
     bank: Gabor
     pad: bool = True
@@ -54,10 +75,33 @@ class GaborMoments(Extractor, tag="gabor-moments"):
 
 
 class ResponseQuantiles(Extractor, tag="response-quantiles"):
-    """For each MR8 channel, the means of `n_quantiles` equal runs of its sorted responses.
+    """The distribution of each MR8 response, as the means of equal runs of its sorted values.
 
-    Euclidean distance between them approximates the Mallows distance (Broadhurst 2005). Larger
-    images are thinned evenly to about `max_points` responses.
+    Each of the eight responses is a block. Euclidean distance between them approximates the Mallows
+    distance.
+
+    Parameters
+    ----------
+    responses : MR8
+        The filters.
+    n_quantiles : int
+        The number of runs.
+    pad : bool
+        Whether to mirror the edges, so that every pixel is described.
+    max_points : int
+        A larger picture is thinned evenly to about this many points.
+
+    References
+    ----------
+    Broadhurst (2005), on classifying distributions of filter responses.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> from textons.descriptors import MR8
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(ResponseQuantiles(MR8(), n_quantiles=4)).fit_transform([image]).shape
+    (1, 32)
     """
 
     responses: MR8

@@ -23,11 +23,34 @@ Binning: TypeAlias = Literal["logarithmic", "peak"]
 
 
 class WaveletSpectrum(Extractor, tag="wavelet-spectrum"):
-    """Box dimensions of wavelet magnitudes and leaders, averaged over `n_angles` rotations.
+    """The box dimensions of wavelet magnitudes and leaders, averaged over rotations.
 
     Only the central square that every rotation fills is used. The approximation, each detail band
-    and each level's leaders are cut into `bins` sets: `logarithmic` steps from 2⁻⁸ to 2 times the
-    square's deviation, or equal steps from 0 to each map's own `peak`.
+    and each level's leaders are cut into sets by magnitude, which gives (4·`levels` + 1)·`bins`
+    values.
+
+    Parameters
+    ----------
+    n_angles : int
+        The number of rotations over 180°.
+    levels : int
+        The depth of the wavelet transform.
+    bins : int
+        The number of sets in each map.
+    binning : {"logarithmic", "peak"}
+        Logarithmic steps from 2⁻⁸ to 2 times the square's deviation, or equal steps from 0 to each
+        map's own peak.
+
+    References
+    ----------
+    Xu, Yang, Ling and Ji (2010), on the wavelet multifractal spectrum.
+
+    Examples
+    --------
+    >>> from textons import TextureFeatures
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> TextureFeatures(WaveletSpectrum(levels=2, bins=10)).fit_transform([image]).shape
+    (1, 90)
     """
 
     n_angles: AngleCount = 8

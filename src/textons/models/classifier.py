@@ -38,7 +38,26 @@ from textons.models.value_range import ValueRange
 
 
 class Prediction(NamedTuple):
-    """An image's most probable label, that probability, and whether it resembles no class."""
+    """What a model says of one image.
+
+    Attributes
+    ----------
+    label : str, int, float or bool
+        The most probable class.
+    confidence : float
+        Its probability.
+    unfamiliar : bool
+        Whether the image resembles no class.
+
+    Examples
+    --------
+    >>> from textons import TextureClassifier
+    >>> stripes, noise = np.indices((48, 48))[1] % 4 / 3, np.random.default_rng(0).random((48, 48))
+    >>> model = TextureClassifier("lbp").fit([stripes, noise], ["stripes", "noise"])
+    >>> label, confidence, unfamiliar = next(model.predictions([stripes]))
+    >>> label, confidence > 0.5, unfamiliar
+    ('stripes', True, False)
+    """
 
     label: Any
     confidence: float
@@ -58,24 +77,47 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
 
     Parameters
     ----------
-    method
-        A name that `textons methods` lists, or an `Extractor` of your own.
-    classifier
-        "nearest", "subspace", "svm", "ridge" or a `Classifier`; by default the method's own.
-    settings
+    method : str or Extractor
+        A name that `textons methods` lists, or an extractor of your own.
+    classifier : {"nearest", "subspace", "svm", "ridge"} or Classifier, optional
+        By default the method's own.
+    settings : dict, optional
         Values for the settings of the method and the classifier.
-    seed
+    seed : int
         The same seed and images give the same model, for any `n_jobs`.
-    n_jobs
+    n_jobs : int, optional
         How many cores to use; by default all.
-    progress
+    progress : bool, optional
         Whether to show progress bars; by default not.
-    device
-        Where features are computed: "cpu", "cuda", or by default "auto". Like `n_jobs` and
-        `progress` it is not saved; on a loaded model, use `set_params`.
-    patches
+    device : {"auto", "cpu", "cuda"}, optional
+        Where features are computed; by default "auto". Like `n_jobs` and `progress` it is not
+        saved; on a loaded model, use `set_params`.
+    patches : bool
         Whether to keep a few small patches of the training images, which the report of
         `textons inspect` shows. By default a model holds no pixels.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The labels, in the order of the columns of `predict_proba`.
+    class_sizes_ : int64 array of shape (classes,)
+        The number of training images of each class.
+    settings_ : dict of str
+        Every setting that it was trained with, as `--set` takes them.
+    extractor_ : Extractor
+        The fitted extractor.
+    classifier_ : Classifier
+        The fitted classifier of its features.
+    suspect_labels_ : list of SuspectLabel
+        The training images that look like another class when they are held out, the most suspect
+        first. It is not saved.
+
+    Examples
+    --------
+    >>> stripes, noise = np.indices((48, 48))[1] % 4 / 3, np.random.default_rng(0).random((48, 48))
+    >>> model = TextureClassifier("lbp").fit([stripes, noise], ["stripes", "noise"])
+    >>> model.predict([stripes.T, noise.T]).tolist()
+    ['stripes', 'noise']
     """
 
     method: str | Extractor = "auto"
@@ -105,10 +147,21 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         return self.classifier_.classes_
 
     def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
-        """Learn from images and labels. `groups` names the specimen or person that each shows.
+        """Learn from images and labels.
 
-        A `Dataset` brings its own labels and groups. Afterwards, `suspect_labels_` lists the images
-        that look like another class when they are held out. It is not saved.
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+        y : array of shape (images,), optional
+            The labels, of at least two classes. A `Dataset` brings its own labels and groups.
+        groups : array of shape (images,), optional
+            The specimen or person that each image shows.
+
+        Returns
+        -------
+        TextureClassifier
+            This model, fitted.
         """
         self.check_parameters()
         images = image_list(X)
@@ -150,35 +203,80 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each image's label."""
+        """Give each image a label.
+
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+
+        Returns
+        -------
+        array of shape (images,)
+            The class with the highest score.
+
+        Raises
+        ------
+        ImageError
+            For the first image that cannot be used.
+        """
         best = self.class_scores(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Any) -> Float64:
-        """`(images, classes)` probabilities, calibrated on held-out training images.
+        """Give each image a probability for every class, calibrated on held-out training images.
 
-        They fade to equal ones for an image that resembles no class.
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+
+        Returns
+        -------
+        float64 array of shape (images, classes)
+            Each row sums to 1. It fades to equal values for an image that resembles no class.
         """
         return np.array([each.chances for each in until_error(self._decide(X, True))])
 
     def class_scores(self, X: Any) -> Float64:
-        """`(images, classes)` scores, higher meaning closer."""
+        """Give each image the classifier's own score for every class.
+
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+
+        Returns
+        -------
+        float64 array of shape (images, classes)
+            A higher score means closer.
+        """
         with running():
             return np.array([each.scores for each in until_error(self._decide(X, False))])
 
     def predictions(
         self, X: Any, *, flag_unfamiliar: bool = True
     ) -> Iterator[Prediction | ImageError]:
-        """Yield each image's `Prediction` in order, or its error, which does not stop the rest.
+        """Classify images in order, and carry on past those that cannot be used.
 
-        Without `flag_unfamiliar`, every image is taken to belong to one of the classes: none is
-        flagged, and confidence does not fade.
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+        flag_unfamiliar : bool
+            If False, every image is taken to belong to one of the classes: none is flagged, and
+            confidence does not fade.
+
+        Returns
+        -------
+        iterator of Prediction or ImageError
+            Each image's prediction, or its error.
         """
         decisions = self._decide(X, flag_unfamiliar)
         return (each if isinstance(each, ImageError) else each.prediction for each in decisions)
 
     def features(self, image: ImageSource) -> FeatureSet:
-        """What the classifier sees of one image."""
+        """Return the features that the classifier is given for one image, with a row a view."""
         rows = self.extractor_.extract(open_picture(image))
         return FeatureSet.stack(self.classifier_.blocks_, [rows])
 

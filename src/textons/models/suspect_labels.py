@@ -12,7 +12,31 @@ _LEAST_ODDS = 4.0
 
 
 class SuspectLabel(NamedTuple):
-    """An image, by its position, with its label, the class it looks like, and how surely."""
+    """A training image that looks like another class when it is held out.
+
+    It is listed if that class is over four times as probable as its own.
+
+    Attributes
+    ----------
+    image : int
+        Its position among the training images.
+    label : str, int, float or bool
+        The label that it was given.
+    looks_like : str, int, float or bool
+        The most probable class.
+    confidence : float
+        The held-out probability of that class.
+
+    Examples
+    --------
+    >>> from textons import TextureClassifier
+    >>> noise = np.random.default_rng(0).random((12, 32, 32))
+    >>> images = [*noise[:6], *noise[6:].cumsum(axis=2) / 32]
+    >>> labels = ["rough"] * 5 + ["smooth"] * 7
+    >>> suspect = TextureClassifier("lbp", "ridge").fit(images, labels).suspect_labels_[0]
+    >>> suspect.image, suspect.label, suspect.looks_like
+    (5, 'smooth', 'rough')
+    """
 
     image: int
     label: Any

@@ -29,11 +29,33 @@ _FEW_IMAGES = 20
 
 
 class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type: ignore[misc]
-    """A scikit-learn transformer from images to one row each: views averaged, blocks joined.
+    """A scikit-learn transformer that turns each image into one row of features.
 
-    Its parameters and `X` are those of `TextureClassifier`. Fitted without labels, or to the
-    targets of a regression, a method that learns textons for each class treats the images as one
-    class. After `set_output(transform="pandas")` it returns a data frame with named columns.
+    A row holds the blocks side by side, each averaged over the image's views. `X` is as for
+    `TextureClassifier`. Fitted without labels, or to the targets of a regression, a method that
+    learns textons for each class treats the images as one class. After
+    `set_output(transform="pandas")` it returns a data frame with named columns.
+
+    Parameters
+    ----------
+    method : str or Extractor
+        A name that `textons methods` lists, or an extractor of your own.
+    settings : dict, optional
+        Values for the method's settings.
+    seed, n_jobs, progress, device
+        As for `TextureClassifier`.
+
+    Attributes
+    ----------
+    extractor_ : Extractor
+        The fitted extractor.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> features = TextureFeatures("lbp").fit([image])
+    >>> features.transform([image, image.T]).shape, features.get_feature_names_out()[0]
+    ((2, 54), 'lbp_p8_r1_0')
     """
 
     method: str | Extractor = "auto"
@@ -55,7 +77,20 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
         return features
 
     def fit(self, X: Any, y: ArrayLike | None = None) -> Self:
-        """Learn what the method needs, if anything."""
+        """Learn what the method needs, if anything.
+
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+        y : array of shape (images,), optional
+            The labels, for a method that learns textons for each class.
+
+        Returns
+        -------
+        TextureFeatures
+            This transformer, fitted.
+        """
         self.check_parameters()
         images = image_list(X)
         codes = _class_codes(own_labels(X) if y is None else y, len(images))
@@ -66,7 +101,23 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
         return self
 
     def transform(self, X: Any) -> Float32:
-        """`(images, features)`. Raises `ImageError` for the first image that cannot be used."""
+        """Compute each image's features.
+
+        Parameters
+        ----------
+        X : list of images, Dataset or data frame
+            The images, in any form that the class takes.
+
+        Returns
+        -------
+        float32 array of shape (images, features)
+            `get_feature_names_out` names the columns.
+
+        Raises
+        ------
+        ImageError
+            For the first image that cannot be used.
+        """
         check_is_fitted(self)
         work = partial(vectors, self.extractor_, self.value_range_)
         with running(self.n_jobs, self.progress, self.device):

@@ -52,37 +52,59 @@ def evaluate(
 ) -> Evaluation:
     """Train and test each method on the same splits, which keep groups and copies together.
 
-    Give at most one of `folds`, `train_per_class` and `test`. The default is five folds, or as
-    many as the smallest class allows. Copies and overlapping crops are reported as warnings too.
+    Give at most one of `folds`, `train_per_class` and `test`. The default is five folds, or as many
+    as the smallest class allows. Copies and overlapping crops are reported as warnings too.
 
     Parameters
     ----------
-    data
+    data : Dataset
         Labelled images, as `load_dataset` returns them. Their groups are kept whole.
-    methods
+    methods : str, Extractor or a sequence of them
         Names that `textons methods` lists, or extractors of your own.
-    classifier
+    classifier : str or Classifier, optional
         In place of each method's own.
-    settings
+    settings : dict, optional
         Each goes to the methods that have it, and at least one must.
-    folds
+    folds : int, optional
         How many stratified folds to cross-validate on.
-    train_per_class
+    train_per_class : int or sequence of int, optional
         The sizes of a learning curve.
-    repeats
+    repeats : int
         How often each of those sizes is drawn at random.
-    test
-        A separate test set. Its images that share a picture or group with `data` are left out.
-        By default it is the `test/` folder beside `data`'s `train/`, if there is one.
-    allow_overlaps
+    test : Dataset, optional
+        A separate test set. Its images that share a picture or group with `data` are left out. By
+        default it is the `test/` folder beside `data`'s `train/`, if there is one.
+    allow_overlaps : bool
         Whether near-copies and overlapping crops may lie on both sides, as they do in published
         protocols and in tests on turned copies. Identical pictures and groups never do.
-    seed
+    seed : int
         Fixes the splits and the models.
-    lookalikes
+    lookalikes : bool
         Whether to find the training images that each mistake resembles.
     n_jobs, progress, device
         As for `TextureClassifier`.
+
+    Returns
+    -------
+    Evaluation
+        Its `results` hold a `Result` for each method and training size, with accuracies, 95%
+        intervals, a confusion matrix and the mistakes. `ranking` lists the methods, best first.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from textons import load_dataset
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> rng = np.random.default_rng(0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     for label, levels in [("speckled", 2), ("grainy", 256)] * 3:
+    ...         Path(folder, label).mkdir(exist_ok=True)
+    ...         image = Image.fromarray(rng.integers(levels, size=(32, 32), dtype=np.uint8))
+    ...         image.save(Path(folder, label, f"{rng.integers(10**6)}.png"))
+    ...     evaluation = evaluate(load_dataset(folder), "lbp")
+    >>> evaluation.summary, evaluation.results[0].accuracy
+    ('6 images of 2 classes; 3-fold cross-validation.', 1.0)
     """
     if sum(option is not None for option in (folds, train_per_class, test)) > 1:
         raise ParameterError("choose one of folds, training images per class and a test set")

@@ -11,9 +11,34 @@ from textons.models.transformer import TextureFeatures
 
 
 def load(path: PathLike) -> Any:
-    """Read a saved `TextureClassifier`, `TextureFeatures`, `Matcher` or `Gallery`.
+    """Read any file that textons has saved. Nothing in the file is run.
 
-    Nothing in the file is run. Raises `ModelFileError`.
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    TextureClassifier, TextureFeatures, Matcher or Gallery
+        Whichever the file holds, ready to use.
+
+    Raises
+    ------
+    ModelFileError
+        If the file cannot be read, or is none of these.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from textons import TextureClassifier
+    >>> stripes, noise = np.indices((48, 48))[1] % 4 / 3, np.random.default_rng(0).random((48, 48))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     TextureClassifier("lbp").fit([stripes, noise], ["a", "b"]).save(f"{folder}/m.textons")
+    ...     model = load(f"{folder}/m.textons")
+    >>> model.predict([noise]).tolist()
+    ['b']
     """
     # The biometrics are imported only for their own files, so that a model loads sooner.
     if is_gallery(path):
