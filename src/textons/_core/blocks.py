@@ -61,7 +61,7 @@ class Distance(Stage):
         raise NotImplementedError
 
     def adapted(self, rows: Float32) -> "Distance":
-        """The distance to use after seeing these training rows."""
+        """Return this distance with any statistics that it needs taken from the training rows."""
         return self
 
     def scaled(self, rows: Float32) -> Float32:
@@ -180,22 +180,22 @@ class FeatureSet:
 
     @cached_property
     def starts(self) -> Int64:
-        """Each image's first row."""
+        """The index of each image's first row."""
         return np.asarray(self.views.cumsum() - self.views)
 
     @cached_property
     def owners(self) -> Int64:
-        """Each row's image."""
+        """The index of the image that each row belongs to."""
         return np.repeat(np.arange(len(self)), self.views)
 
     def adapted(self) -> "FeatureSet":
-        """The same features, with distances that have seen them as training rows."""
+        """Return the same features, with each block's distance adapted to the block's rows."""
         parts = zip(self.blocks, self.values, strict=True)
         blocks = (replace(block, distance=block.distance.adapted(rows)) for block, rows in parts)
         return replace(self, blocks=tuple(blocks))
 
     def block(self, index: int) -> "FeatureSet":
-        """One block alone."""
+        """Return the features of one block, by its index."""
         return FeatureSet((self.blocks[index],), (self.values[index],), self.views)
 
     def pooled(self) -> "FeatureSet":

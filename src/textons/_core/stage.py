@@ -38,7 +38,7 @@ def fitted(shape: str | None = None, *, init: Literal[False] = False) -> Any:
 
 
 def unstored(default: Any) -> Any:
-    """Declare a parameter that says how to run, not what to learn, and stays out of the file."""
+    """Declare a parameter that is not saved, since it only affects how the work is run."""
     return dataclasses.field(default=default, metadata={"stored": False})
 
 

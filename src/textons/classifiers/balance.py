@@ -1,6 +1,6 @@
 """A gain and an offset for each class's score, which give small classes an equal chance.
 
-A class of few images is not outvoted: its scores are shrunk, so weighting its images does not help.
+A small class loses because its scores are shrunk, which weighting its images does not repair.
 """
 
 from collections.abc import Mapping
@@ -12,29 +12,31 @@ from textons.classifiers.held_out import class_shares, margins, soft_errors
 
 # Class sizes that differ by less than this factor count as even.
 EVEN_SIZES = 1.1
-# A class of up to this size gets a least lead.
+# A class of up to this size is assumed to lead the others by a minimum on its own images.
 FEW_IMAGES = 12
-# That lead is this many deviations of other classes' images on its score.
+# That minimum is this many deviations of the class's score on the other classes' images.
 _LEAST_DEVIATIONS = 2.8
-# But a new image of a class of one gets at most this share of that one image's lead.
+# For a class of one, it is at most this fraction of that one training image's lead.
 _SHARE_OF_LONE_LEAD = 0.3
 _MOST_GAIN = 12.0
-# The less the sizes vary, the less of the classes' differences is put down to size.
+# Shrinks the slope against log size towards zero when the sizes hardly vary.
 _SLOPE_PENALTY = 0.05
-# Offsets, in usual margins for each unit of log size.
+# The offsets to try, in median margins for each unit of log size.
 _OFFSET_SLOPES = np.sinh(np.linspace(0, 4, 81)) / 4
 _OFFSET_PENALTY = 0.02
 
 
 def class_sizes(codes: Int64, groups_per_class: Int64) -> Float64:
-    """Each class's size: between its number of images and its number of groups."""
+    """Return each class's size: the geometric mean of its numbers of images and of groups."""
     return np.asarray(np.sqrt(np.bincount(codes) * groups_per_class))
 
 
 def offset_balance(held_out: Float64, codes: Int64, sizes: Float64) -> Float64:
-    """`(2, classes)` gains of 1, and the offsets along log size that err least when held out.
+    """Return `(2, classes)` gains of 1, and offsets that favour the smaller classes.
 
-    Every class counts alike. It asks nothing of how the scores are distributed.
+    An offset is proportional to ln(largest size / size). The factor is the one with the least
+    held-out error, in which every class counts alike. This assumes nothing about how the scores are
+    distributed.
     """
     tested = np.isfinite(held_out).all(axis=1)
     held_out, codes = held_out[tested], codes[tested]
@@ -49,14 +51,15 @@ def offset_balance(held_out: Float64, codes: Int64, sizes: Float64) -> Float64:
 def level_balance(
     held_out: Float64, trained: Mapping[int, Float64], codes: Int64, sizes: Float64
 ) -> Float64:
-    """`(2, classes)` gains and offsets, after which classes of any size score alike when held out.
+    """Return `(2, classes)` gains and offsets that make all sizes of class score alike.
 
-    A class's score has one level on its own images and another on the rest. Both are fitted as
-    lines in log size, and mapped to those of the largest class.
+    A class's held-out score has one level on its own images and another on the rest. Both are
+    fitted as lines in log size, and mapped to those of the largest class.
 
-    Holding out fails a class of few images: with one there is no score, and with three the textons
-    learned from them push them apart. So it is granted a least lead, on the way to the mean scores
-    that its images get when `trained` on.
+    Held-out scores underrate a class of few images. With one image there is no score, and with
+    three the textons learned from them push them apart. So such a class is assumed to lead by at
+    least a fraction of its lead in `trained`: the mean scores of its images from the fit that
+    included them.
     """
     tested = np.isfinite(held_out).all(axis=1)
     members = np.eye(len(sizes))[codes[tested]]
@@ -81,5 +84,6 @@ def level_balance(
 
 
 def _trend(values: Float64, sizes: Float64) -> Float64:
+    """Fit a line to `values` against log size, with a shrunk slope, and return its values."""
     steps = np.log(sizes) - np.log(sizes).mean()
     return np.asarray(values.mean() + steps * (steps @ values) / (steps @ steps + _SLOPE_PENALTY))

@@ -129,7 +129,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
     def find_balance(
         self, features: FeatureSet, codes: Int64, groups: Int64, sizes: Float64
     ) -> Float64 | None:
-        """The `balance_` of classes of these uneven sizes, given unbalanced `held_out_scores_`."""
+        """Compute `balance_` for classes of uneven `sizes`, from the unbalanced held-out scores."""
         if self._untested(codes).any():
             return self._level_balance(features, codes, sizes)
         return offset_balance(self.held_out_scores_, codes, sizes)
@@ -146,7 +146,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         return level_balance(self.held_out_scores_, trained, codes, sizes)
 
     def _untested(self, codes: Int64) -> Bools:
-        """The images of classes that have no held-out scores."""
+        """Mark the images of the classes that have no held-out scores."""
         return ~np.isin(codes, codes[np.isfinite(self.held_out_scores_).all(axis=1)])
 
     def _balanced(self, scores: Float64) -> Float64:
@@ -224,6 +224,6 @@ def groups_per_class(codes: Int64, groups: Int64) -> Int64:
 
 
 def group_rows(groups: Int64) -> list[Int64]:
-    """The positions of each distinct value."""
+    """Return an array of the indices of each distinct value, in the order of the values."""
     order = np.argsort(groups, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)

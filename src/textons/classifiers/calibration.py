@@ -9,7 +9,7 @@ from textons._core.stage import Stage, fitted
 from textons._core.types import Float64, Int64, Positive
 from textons.classifiers.held_out import class_shares
 
-# Before any held-out image is seen, a training image's own lead is worth about these log-odds.
+# The prior on β is centred where a training image's lead over the others gives these log-odds.
 _USUAL_LOG_ODDS = 16.0
 _PRIOR_DEVIATION = 0.3
 # At this strangeness an image is as likely to be of no class as of one.
@@ -30,7 +30,11 @@ class Calibration(Stage, tag="calibration"):
     sharpness_: Positive = fitted()
 
     def fit(self, held_out: Float64, codes: Int64, lead: float) -> Self:
-        """`lead` is how far a training image's own class scores above the others, on average."""
+        """Choose β from held-out scores and class numbers.
+
+        `lead` is how far a training image's own class scores above the others, on average. It sets
+        the centre of the prior.
+        """
         known = np.isfinite(held_out).all(axis=1)
         scores = held_out[known] - held_out[known].max(axis=1, keepdims=True)
         own = scores[np.arange(len(scores)), codes[known]]
@@ -49,6 +53,6 @@ class Calibration(Stage, tag="calibration"):
         chances: Float64 = softmax(self.sharpness_ * scores, axis=1)
         if strangeness is None or not self.fades:
             return chances
-        # A trace of the scores stays, so that the most probable class is still the label.
+        # Fading is never complete, so that the predicted class keeps the highest probability.
         doubt = _MOST_DOUBT * expit(_FADING * (strangeness[:, None] - _HALF_FADED))
         return np.asarray((1 - doubt) * chances + doubt / scores.shape[1])

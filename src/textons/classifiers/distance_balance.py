@@ -18,11 +18,12 @@ def distance_balance(
     sizes: Float64,
     share: float,
 ) -> Float64 | None:
-    """`(2, classes)` gains and offsets that undo how distances fall with a class's size.
+    """Return `(2, classes)` gains and offsets that undo how distances fall with class size.
 
-    They fall as a power of it. The power is measured by fitting again with every class cut down,
-    and comparing the distances of the images left out with their `held_out_scores_`. Only a
-    `share` of it is undone, because other classes' images come closer more slowly than its own.
+    Distances fall as a power of the size. The power is measured by fitting again with every class
+    cut down, and comparing the distances of the images left out with their `held_out_scores_`. Only
+    the fraction `share` of it is undone, because a growing class nears other classes' images more
+    slowly than its own.
     """
     counts, rng = groups_per_class(codes, groups), np.random.default_rng(0)
     keep = max(min(counts.min(), counts.max() // 2), 1)

@@ -16,7 +16,7 @@ from textons.classifiers.distances import summed_distances
 _EXAMPLES_PER_CLASS = 5
 _CHECKED_PER_CLASS = 20
 _LEAST_CHECKED = 4
-# The share of known images that should pass if the sums are normal, and whatever they are.
+# The fraction of known images that should pass: if the sums are Gaussian, and in any case.
 _PASSING, _LEAST_PASSING = 0.96, 0.95
 # How much each sign counts, in its own deviations: see `_signs`.
 _SIGN_WEIGHTS = np.array([1, 1, 4])
@@ -25,11 +25,11 @@ _LONE_DEVIATION = 0.1
 
 
 class Familiarity(Stage, tag="familiarity"):
-    """Adds up three signs that an image is of no class, and knows how high the sum usually is.
+    """Detects images that belong to no class, by a weighted sum of three signs.
 
-    The signs are a low best score, other scores that are not evenly low, and a long way to the
-    nearest of a few varied examples of each class. Held-out training images set their units and
-    the limit.
+    The signs are a low best score, other scores that are not evenly low, and a large distance to
+    the nearest of a few varied examples of each class. Held-out training images set the signs'
+    units, and the limit above which a sum is unfamiliar.
     """
 
     blocks_: tuple[Block, ...] = fitted()
@@ -67,7 +67,7 @@ class Familiarity(Stage, tag="familiarity"):
         return self
 
     def strangeness(self, features: FeatureSet, scores: Float64) -> Float64:
-        """For images with these class scores: how many deviations each lies beyond the limit."""
+        """Return how many deviations each image's sum lies above the limit; negative if below."""
         return np.asarray(_signs(scores, self.nearest(features)) @ self.weights_ - self.limit_)
 
     def nearest(self, features: FeatureSet) -> Float32:
@@ -94,7 +94,11 @@ class Familiarity(Stage, tag="familiarity"):
 
 
 def _signs(scores: Float64, nearest: Float32) -> Float64:
-    """`(images, 3)`: minus the best score, minus its share of the scores' spread, log distance."""
+    """Return the three signs of each image, `(images, 3)`. Higher means less familiar.
+
+    They are minus the best score, minus the largest entry of the centred scores at unit length, and
+    the logarithm of the distance to the nearest example.
+    """
     centred = scores - scores.mean(axis=1, keepdims=True)
     shares = centred.max(axis=1) / np.maximum(np.linalg.norm(centred, axis=1), 1e-30)
     return np.column_stack([-scores.max(axis=1), -shares, _log(nearest)])
@@ -109,7 +113,7 @@ def _pooled(features: FeatureSet) -> list[Float32]:
 
 
 def _varied(distances: Float32) -> list[int]:
-    """Greedily, the few rows that leave the others the least way to go."""
+    """Pick a few rows, one at a time, that minimise every row's distance to its nearest pick."""
     chosen: list[int] = []
     gaps = np.full(len(distances), np.inf)
     for _ in range(_EXAMPLES_PER_CLASS):

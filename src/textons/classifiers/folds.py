@@ -26,7 +26,7 @@ def even_folds(codes: Int64, groups: Int64, count: int, seed: int = 0) -> Int64:
     folds, filled = np.zeros(len(codes), np.int64), np.zeros((count, len(sizes)))
     for images in members:
         shares = np.bincount(codes[images], minlength=len(sizes)) / sizes
-        # The fold that has least of this group's classes, and then least of all.
+        # Choose the fold with the fewest images of this group's classes; on a tie, the emptiest.
         fold = np.lexsort((filled.sum(axis=1), (filled @ shares).round(12)))[0]
         folds[images] = fold
         filled[fold] += shares
@@ -34,7 +34,10 @@ def even_folds(codes: Int64, groups: Int64, count: int, seed: int = 0) -> Int64:
 
 
 def shares_of_every_class(codes: Int64, most: int) -> list[Int64]:
-    """Up to `most` equal shares of the images. Those of a small class serve in several shares."""
+    """Split the images into up to `most` equal subsets, each of which has every class.
+
+    The images of a small class are used in several subsets.
+    """
     members = group_rows(codes)
     # With very many small classes, further shares would only repeat each other.
     count = min(most, max(len(codes) // (_LEAST_IN_SHARE * len(members)), 1))

@@ -72,10 +72,11 @@ class ScoreFusion(Classifier, tag="score-fusion"):
 
 
 def fusion_weights(scores: Float64, codes: Int64) -> Float64:
-    """The weights, summing to 1, for which held-out `(sources, images, classes)` err least.
+    """Choose weights, summing to 1, that give the fewest errors on held-out scores.
 
-    Each source's share is tried in steps of 0.05 against the rest. Every class counts alike, ties
-    go to the most equal weights, and images with a NaN score are left out.
+    `scores` is `(sources, images, classes)`. Each source's weight is tried in steps of 0.05 against
+    the rest. Every class counts alike, ties go to the most equal weights, and images with a NaN
+    score are left out.
     """
     known = np.isfinite(scores).all(axis=(0, 2))
     scores, codes = scores[:, known], codes[known]

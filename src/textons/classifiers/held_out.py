@@ -16,7 +16,10 @@ def margins(scores: Float64, codes: Int64) -> Float64:
 
 
 def soft_errors(found: Float64, usual: float) -> Float64:
-    """About 1 for a margin well below zero, and 0 for one well above, given their usual size."""
+    """Turn margins into errors: about 1 well below zero, and about 0 well above.
+
+    `usual` is the typical size of a margin, which sets how sharp the step is.
+    """
     return np.asarray(expit(-found / (_SOFTNESS * usual + 1e-9)))
 
 

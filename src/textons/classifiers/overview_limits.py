@@ -22,7 +22,7 @@ FIGURES = (
 #: The colourfulness of a grey picture, which keeps its logarithm finite.
 GREY = 0.01
 
-# Every class is allowed these deviations, so that a change of exposure or focus is no stranger.
+# The least deviation of each figure, so that a change of exposure or focus is not flagged.
 _LEAST_DEVIATIONS = np.array([0.3, 0.12, 0.04, 0.04, 0.03, 0.03, 0.3, 0.05, 0.05])
 # Until this many images say otherwise, a class is taken to vary by as much again.
 _PRIOR_IMAGES = 3
@@ -38,9 +38,11 @@ _LEAST_GRAIN = 0.02
 
 
 class OverviewLimits(Stage, tag="overview-limits"):
-    """Each class as a Gaussian with a shared covariance, and the lowest levels in training.
+    """Detects pictures whose brightness, contrast, grain or colour is unlike that in training.
 
-    The methods standardise a picture, so that to them a dark frame's noise is a fine texture.
+    Each class's overviews are a Gaussian, with a covariance that all classes share. The lowest
+    levels in training are kept too, to detect blank frames. This is needed because the methods
+    standardise a picture, and so take a dark frame's noise for a fine texture.
     """
 
     means_: Float64 = fitted("classes 9")
@@ -56,18 +58,19 @@ class OverviewLimits(Stage, tag="overview-limits"):
         freedom = len(codes) - len(self.means_) + _PRIOR_IMAGES
         covariance = least + (gaps.T @ gaps + _PRIOR_IMAGES * least) / freedom
         if np.allclose(overviews[:, _COLOURS[0]], np.log(GREY)):
-            # A model of grey images takes colour ones for their grey.
+            # A model that was trained on grey images ignores colourfulness.
             covariance[_COLOURS, _COLOURS] = 1e6
         self.whitening_ = np.linalg.cholesky(np.linalg.inv(covariance))
         usual = float(np.quantile(self._deviations(overviews, codes), 0.95))
         self.limit_ = _LEAST_LIMIT + _GROWTH * max(usual - _USUAL, 0)
-        # One training image that is all but noise must not excuse noise.
+        # The lower quartile, so that one nearly blank training image does not let blank frames
+        # pass.
         levels = [np.quantile(_levels(overviews[rows]), 0.25, axis=0) for rows in group_rows(codes)]
         self.lowest_ = np.min(levels, axis=0)
         return self
 
     def strangeness(self, overviews: Float32, codes: Int64) -> Float64:
-        """For pictures given these classes: how far past a limit each lies; negative if within."""
+        """Return how far each picture lies past a limit of its given class; negative if within."""
         excesses = self._deviations(overviews, codes) - self.limit_
         shortfalls = (self.lowest_ + np.log(_LEAST_SHARES) - _levels(overviews)).max(axis=1)
         return np.asarray(np.maximum(excesses, _BLANK_STEEPNESS * shortfalls))

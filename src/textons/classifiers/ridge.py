@@ -15,10 +15,10 @@ from textons.classifiers.base import Classifier, group_rows, groups_per_class
 from textons.classifiers.folds import even_folds, shares_of_every_class
 from textons.classifiers.held_out import margins, soft_errors
 
-# Beyond this many rows, models of equal shares of the images are averaged, in linear time.
+# Beyond this many rows, models of equal subsets of the images are averaged, in linear time.
 _ROWS_PER_SHARE = 2500
 _MOST_FOLDS = 10
-# A clear gain removes this much soft error, and more than its own standard error.
+# A weight is raised if the soft error falls by this much, and by more than its standard error.
 _LEAST_GAIN = 0.01
 
 _Solution: TypeAlias = tuple[Float64, Float64, Float64]
@@ -129,7 +129,7 @@ class Ridge(Classifier, tag="ridge"):
         options = [(index, weight) for index, each in enumerate(raised) for weight in each]
         if not options or not problem.testable.any():
             return weights
-        # Holding out one of very few images leaves a poor likeness of the real fit.
+        # With very few images, held-out fits differ much from the real one, so demand more gain.
         caution = max(2 / max(np.median(problem.groups_per_class) - 1, 1) ** 0.5, 1)
         errors = problem.soft_errors(weights)
         while options and errors.mean() > _LEAST_GAIN:
@@ -183,7 +183,7 @@ class _Problem:
         root = _inverse_factor(factor[0])
         scores = np.full(self.targets.shape, np.nan)
         for rows in self.held_rows if len(self.held_rows) > 1 else ():
-            # The intercept is refitted too. Otherwise centred rows betray the one held out.
+            # The intercept is refitted too. Otherwise the centring leaks the held-out rows' labels.
             columns = root[:, rows]
             block = columns.T @ columns - np.outer(ones[rows], ones[rows]) / ones.sum()
             scores[rows] = self.targets[rows] - np.linalg.solve(block, duals[rows])

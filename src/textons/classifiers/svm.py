@@ -108,7 +108,7 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
     def _search(
         self, distances: Float32, codes: Int64, folds: Int64, owners: Int64
     ) -> tuple[float, float]:
-        """The best C and γ, as steps in powers of two from the usual ones."""
+        """Cross-validate C and γ on a grid of powers of two around their usual values."""
         gamma_power = -2 - round(np.log2(max(float(distances.mean()), 1e-30)))
         gamma_power = min(max(gamma_power, _GAMMA_POWERS[0]), _GAMMA_POWERS[-1])
         cost, gamma = self.cost or 2.0**_USUAL_COST_POWER, self.gamma or 2.0**gamma_power
@@ -123,7 +123,7 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
         ranks = [(np.inf, np.inf)]
 
         def count_errors(point: tuple[int, int]) -> float:
-            """Infinite as soon as the point cannot win, which spares most folds."""
+            """Count errors over the folds; stop with infinity once the point cannot win."""
             wrong, way = 0, np.hypot(*point)
             if (wrong, way) > min(ranks):
                 return np.inf
@@ -153,14 +153,17 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
 
 
 def _folds_around_lone(codes: Int64, groups: Int64) -> Int64:
-    """Folds, with -1 for the groups of a class that cannot be split: they always train."""
+    """Return each image's fold, or -1 if its group holds a class that cannot be split.
+
+    Images in fold -1 are in every training set.
+    """
     folds = even_folds(codes, groups, _FOLDS)
     lone = groups_per_class(codes, folds)[codes] < 2
     return np.where(np.isin(groups, groups[lone]), -1, folds)
 
 
 def _thinned(codes: Int64, folds: Int64, owners: Int64) -> Int64:
-    """Rows for the search: an even share of each class in each fold, and at least one."""
+    """Subsample the rows for the search, evenly and with at least one a class and fold."""
     step = -(-len(owners) // _SEARCH_ROWS)
     return np.sort(np.concatenate([rows[::step] for rows in group_rows(codes * _FOLDS + folds)]))
 

@@ -23,7 +23,11 @@ _WHOLE_PICTURE_VOTES = 1000
 
 
 class Candidate(NamedTuple):
-    """`warp`, 2x3, takes places in the first sketch to the second. More `votes` are likelier."""
+    """Two pictures, by their numbers, that may be copies.
+
+    `warp` is the 2x3 affine map from positions in the first sketch to the second. The more `votes`
+    a pair has, the likelier it is.
+    """
 
     first: int
     second: int
@@ -32,16 +36,17 @@ class Candidate(NamedTuple):
 
 
 def find_candidates(sketches: Sequence[Sketch]) -> list[Candidate]:
-    """Those with the same layout or with landmarks in the same arrangement, likeliest first."""
+    """List the pairs whose layouts or arrangements of landmarks match, likeliest first."""
     found = [*_by_layout(sketches), *_by_landmarks(sketches)]
     return sorted(found, key=lambda candidate: -candidate.votes)
 
 
 def similar_rows(rows: NDArray[np.int8] | Float32, least_cosine: float) -> tuple[Int64, Int64]:
-    """Most pairs of rows at full length that point the same way, each with the earlier row first.
+    """Find most of the pairs of rows whose cosine is at least `least_cosine`.
 
-    Rows are sorted by the sides of random planes on which they lie, and compared with the next
-    few. That is repeated with other planes.
+    Rows must have the length `FULL_LENGTH`. They are sorted by the sides of random planes on which
+    they lie, and compared with the next few. That is repeated with other planes. Returns the
+    earlier and the later row of each pair.
     """
     starts = range(0, len(rows), _ROWS_AT_ONCE)
     centre = rows.mean(axis=0, dtype=np.float32)
@@ -68,10 +73,13 @@ def similar_rows(rows: NDArray[np.int8] | Float32, least_cosine: float) -> tuple
 
 
 def _by_layout(sketches: Sequence[Sketch]) -> list[Candidate]:
-    """Whole copies, even if they are stretched or too smooth to have landmarks."""
+    """Find whole copies by their low frequencies, which also works without landmarks.
+
+    The copies may be stretched, mirrored or turned by right angles.
+    """
     layouts = np.array([sketch.layout for sketch in sketches])
     unturned = np.abs(layouts) + np.abs(layouts).transpose(0, 2, 1)
-    # Not rounded to bytes, in which all the shots of a fixed scene would be alike.
+    # These stay floats. Rounded to bytes, all the shots of a fixed scene would look the same.
     rows = at_full_length(unturned.reshape(len(layouts), -1))
     first, second = similar_rows(rows, _LEAST_UNTURNED_COSINE)
     turns = list(product((False, True), (1, -1), (1, -1)))
@@ -96,7 +104,11 @@ def _by_layout(sketches: Sequence[Sketch]) -> list[Candidate]:
 
 
 class _Matches(NamedTuple):
-    """Landmarks that look alike. `here` is mirrored if need be, and `turns` scale and turn it."""
+    """Pairs of landmarks that look alike, with positions as complex numbers.
+
+    `here` is in the first sketch, mirrored if need be, and `there` in the second. `turns` is the
+    complex factor that scales and rotates the first landmark into the second.
+    """
 
     here: Complex
     there: Complex
@@ -110,10 +122,13 @@ class _Matches(NamedTuple):
         return np.asarray(agreed & (np.abs(line * self.turns[other] - image) < slack))
 
     def warp(self, chosen: Int64, flipped: bool, unscaled: float) -> Float64:
-        """The turn, scale and shift of least squares, or a plain crop's if that fits as well."""
+        """Fit a rotation, scale and shift to the chosen matches by least squares.
+
+        A right angle without resizing is preferred if it fits as well, since crops are common.
+        """
         here, there = self.here[chosen], self.there[chosen]
         offsets = here - here.mean()
-        # Each landmark's own pose counts as a line of a few pixels.
+        # Each landmark's own scale and direction count as much as a line a few pixels long.
         weight = np.vdot(offsets, offsets).real + _POSE_WEIGHT * len(chosen)
         turn = (np.vdot(offsets, there) + _POSE_WEIGHT * self.turns[chosen].sum()) / weight
         square = unscaled * 1j ** round(np.angle(turn) / (np.pi / 2))

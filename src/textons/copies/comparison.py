@@ -31,10 +31,10 @@ _ROUNDING = 1e-5
 
 
 class _Geometry(Enum):
-    """How two pictures lie over each other, with the difference that is put down to editing.
+    """The kinds of warp between two pictures, each with the largest difference a copy may have.
 
-    Another shot of a surface can come as close as a recompressed copy does. But it is seldom
-    framed exactly as an edit would be, so the freer the geometry, the closer the match must be.
+    Another shot of a surface can come as close as a recompressed copy does. But it is seldom framed
+    exactly as an edit would be, so the freer the geometry, the closer the match must be.
     """
 
     WHOLE = 0.15
@@ -44,9 +44,10 @@ class _Geometry(Enum):
 
 
 def difference(first: Sketch, second: Sketch, warp: Float64) -> float:
-    """How unlike the overlap is, from 0, or infinity unless both could come from one picture.
+    """Measure how much two sketches differ where they overlap.
 
-    `warp` roughly takes places in the first sketch to the second.
+    The result is 0 for the same pixels, and infinity if they cannot come from one picture. `warp`
+    roughly maps positions in the first sketch to the second.
     """
     if abs(np.linalg.det(warp[:, :2])) < 1:
         first, second, warp = second, first, np.asarray(cv2.invertAffineTransform(warp), np.float64)
@@ -91,13 +92,13 @@ class _Overlay:
         self._warp = np.column_stack([warp[:, :2], warp @ (left, top, 1)])
 
     def apart(self) -> float:
-        """One less the correlation of the details."""
+        """Return 1 minus the correlation of the two sketches' details."""
         if self._inside.size < _LEAST_PIXELS:
             return 1.0
         return 1 - float(np.vdot(*self.details()[:2]))
 
     def refine(self, apart: float) -> None:
-        """Move the warp to where the details correlate best, unless they are no less `apart`."""
+        """Adjust the warp to maximise the correlation; undo that unless it improves on `apart`."""
         one = _band(self._grey, self._inside, 1)
         other = _band(self._second.grey.astype(np.float32), self._usable, self._zoom)
         before, start = self._warp, self._warp.astype(np.float32)
@@ -111,7 +112,7 @@ class _Overlay:
                 self._warp = before
 
     def details(self, blur: float = 1) -> tuple[Float32, Float32, Region]:
-        """The fine structure of each, at unit length, in the region that they share."""
+        """Return both sketches band-pass filtered at unit length, and the mask of their overlap."""
         inside = self._inside & _region(self._usable, self._warp, self._inside)
         grey: cv2.typing.MatLike = self._second.grey.astype(np.float32)
         if self._zoom > 1.1:
@@ -129,7 +130,7 @@ class _Overlay:
         return one / (np.linalg.norm(one) + 1e-20), other / (np.linalg.norm(other) + 1e-20), inside
 
     def geometry(self) -> _Geometry:
-        """The plainest edit that explains the warp."""
+        """Return the most constrained kind of edit that explains the warp."""
         first, second, linear = self._first, self._second, self._warp[:, :2]
         reach = np.array(self._inside.shape[::-1]) / 2
 
@@ -166,7 +167,7 @@ def _region(region: Region, warp: Float64, like: Region) -> Region:
 
 
 def _band(grey: Float32, inside: Region, zoom: float) -> Float32:
-    """A difference of two blurs, which draw on the inside alone."""
+    """Band-pass filter by a difference of two blurs, using only the pixels marked `inside`."""
     weights = inside.astype(np.float32)
 
     def blurred(sigma: float) -> Float32:
@@ -178,7 +179,10 @@ def _band(grey: Float32, inside: Region, zoom: float) -> Float32:
 
 
 def _local_differences(one: Float32, other: Float32, inside: Region) -> tuple[float, float]:
-    """The mean and the greatest over small windows, which count alike unless nearly flat."""
+    """Return the mean and the largest difference over small windows.
+
+    Each window is normalised by its own contrast, except that nearly flat ones count less.
+    """
     first, second, both = (
         cv2.blur(v, _WINDOW)[inside > 0] for v in (one**2, other**2, one * other)
     )
@@ -190,7 +194,11 @@ def _local_differences(one: Float32, other: Float32, inside: Region) -> tuple[fl
 
 
 def _rival(one: Float32, other: Float32) -> float:
-    """The least difference of a ninth of one from the other, at any shift but the right one."""
+    """Measure how well the pictures match at a wrong shift, as a regular pattern would.
+
+    A ninth of `one` is matched against `other` at every shift but the right one. The result is 1
+    minus the best correlation.
+    """
     height, width = np.array(one.shape) // 3 + 1
 
     def ninth(corner: tuple[int, int]) -> Float32:
@@ -200,7 +208,7 @@ def _rival(one: Float32, other: Float32) -> float:
     if np.linalg.norm(ninth((down, across))) < _EMPTY_NINTH:
         corners = product((0, down, len(one) - height), (0, across, one.shape[1] - width))
         down, across = max(corners, key=lambda corner: float(np.linalg.norm(ninth(corner))))
-    # A negative counts too: it shows a repeat at half the distance, which a coarse pattern needs.
+    # A negative correlation counts too: it reveals a pattern too coarse to repeat in full.
     likeness = np.abs(cv2.matchTemplate(other, ninth((down, across)), cv2.TM_CCORR_NORMED))
     # A repeat may lie between pixels, where a parabola finds its height.
     around = np.pad(likeness, 1, "reflect")

@@ -10,7 +10,7 @@ from textons._core.types import Bools, Float32
 
 Complex: TypeAlias = NDArray[np.complex64]
 
-#: The length of a description, which lets it be kept in bytes.
+#: The Euclidean length of a description, chosen so that its values fit in int8.
 FULL_LENGTH = 127
 
 _FINEST_BLUR, _STEP, _LEVELS, _OCTAVES = 1.1, 2 ** (1 / 3), 3, 3
@@ -24,7 +24,11 @@ _AROUND = np.ones((3, 3), np.uint8)
 
 
 class Landmarks(NamedTuple):
-    """Places are `x + iy`. A pose has the blob's scale as its length, and its direction."""
+    """The blobs of one picture.
+
+    A place is the complex number `x + iy`. A pose is a complex number whose modulus is the blob's
+    scale and whose angle is its direction.
+    """
 
     places: Complex
     poses: Complex
@@ -60,15 +64,15 @@ def find_landmarks(grey: Float32, zoom: float) -> Landmarks:
 
 
 def _blobs(bands: Float32, with_plain: bool) -> tuple[Complex, Float32, NDArray[np.intp]]:
-    """The place, scale and band of the strongest extrema whose rings lie inside the picture.
+    """Return the place, scale and band of the strongest extrema whose rings fit in the picture.
 
-    They peak in scale too. Crops share their scale and a small overlap needs many blobs, so
-    `with_plain` adds those of one band that do not.
+    They are extrema over scale as well as position. `with_plain` adds those of one band that are
+    extrema over position only: crops keep their scale, and a small overlap needs many blobs.
     """
     _, rows, columns = bands.shape
     strength = np.abs(bands)
     nearby = cv2.dilate(strength.reshape(-1, columns), _AROUND).reshape(bands.shape)
-    # What a flat area leaves is rounding noise.
+    # The floor ignores the rounding noise of flat areas.
     peaks = strength[1:-1] >= np.maximum(nearby[1:-1], 1e-3 * strength.max() + 1e-12)
     at, values = np.flatnonzero(peaks) + rows * columns, strength.ravel()
     at = at[np.argsort(-values[at], kind="stable")]
@@ -100,7 +104,10 @@ def _rings(bands: Float32, place: Complex, scale: Float32, layer: NDArray[np.int
 
 
 def _upright(rings: Float32) -> tuple[Complex, Bools, NDArray[np.int8]]:
-    """Each blob's direction and handedness, and its rings' harmonics with both undone."""
+    """Return each blob's direction, whether it is mirrored, and a description free of both.
+
+    The description holds the Fourier harmonics of its rings.
+    """
     spectra = np.fft.rfft(rings)
     directions = np.exp(-1j * np.angle(spectra[:, :, 1].sum(axis=1)))
     turned = spectra[:, _RING, _ORDER] * directions[:, None] ** _ORDER

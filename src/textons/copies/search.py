@@ -23,11 +23,11 @@ _NO_DIFFERENCE = 1e-4
 
 
 class Copies(NamedTuple):
-    """What a list of images shares, by their numbers.
+    """The copies among a list of images, which are given by their numbers.
 
     `sources` is the same for images that are identical or joined by `links`, which are pairs of
-    near-copies or overlapping crops. `originals` is the first image with the same pixels.
-    `scenes` are sets of repeated shots, which are not linked.
+    near-copies or overlapping crops. `originals` is the first image with the same pixels. `scenes`
+    are sets of repeated shots, which are not linked.
     """
 
     sources: Int64
@@ -76,7 +76,10 @@ def _firsts(keys: Sequence[object]) -> Int64:
 
 
 def _search(sketches: list[Sketch], codes: Int64) -> tuple[list[_Link], list[list[int]]]:
-    """The links, and the scenes, inside which a link must be closer than the shots are."""
+    """Find the links between copies, and the scenes: sets of repeated shots of one subject.
+
+    Within a scene, two images are linked only if they are much closer than its shots usually are.
+    """
     candidates = find_candidates(sketches)
 
     @cache
@@ -126,10 +129,10 @@ def _is_in_place(candidate: Candidate, sketches: list[Sketch]) -> bool:
 
 
 def _scenes(joined: DisjointSet, links: list[_Link], codes: Int64) -> list[tuple[list[int], float]]:
-    """Sets that are framed alike but cannot be copies, each with its shots' usual difference.
+    """Find the linked sets that are repeated shots, and the usual difference within each.
 
-    No pixel tells sensor noise from recompression. But copies of one picture do not make up most
-    of a class, nor do many of them have different labels.
+    Pixels alone cannot tell sensor noise from recompression, so the labels decide. A set is taken
+    for a scene if it makes up most of a class, or if it is large and has several labels.
     """
     differences: dict[int, list[float]] = {}
     for link in links:

@@ -1,4 +1,4 @@
-"""The little that is kept of each picture while its copies are sought."""
+"""Small summaries of pictures, which are held in memory during the search for copies."""
 
 import hashlib
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class Sketch(NamedTuple):
 
 
 def digest(picture: Picture) -> bytes:
-    """The same for pictures with the same pixels, and for no others."""
+    """Return a hash of the picture's shape and pixels."""
     found = hashlib.sha256(str(picture.pixels.shape).encode())
     found.update(picture.pixels.data)
     return found.digest()
@@ -57,7 +57,7 @@ def sketch(picture: Picture) -> Sketch:
     small = cv2.resize(picture.grey, size, interpolation=cv2.INTER_AREA).astype(np.float64)
     extremes = small == small.min(), small == small.max()
     clipped = extremes[0] | extremes[1]
-    # A picture that is black or white all over was drawn that way.
+    # Black or white that is scattered all over a picture is its content, and not clipping.
     spread = cv2.dilate(clipped.view(np.uint8), np.ones((5, 5), np.uint8)).mean()
     usable = ~(clipped & (clipped.mean() > _LEAST_CLIPPED and spread < _MOST_CLIPPED))
     for extreme in filter(_is_padding, extremes):
@@ -77,7 +77,7 @@ def sketch(picture: Picture) -> Sketch:
 
 
 def _is_padding(flat: Bools) -> bool:
-    """Whether it is the black or white that fills the corners of a turned picture."""
+    """Whether the marked pixels are the black or white that fills a turned picture's corners."""
     middle = flat[tuple(slice(side // 3, side - side // 3) for side in flat.shape)]
     return bool(flat[np.ix_((0, -1), (0, -1))].all() and not middle.any())
 

@@ -17,7 +17,7 @@ _ITERATIONS = 10
 
 
 def adapt_shapes(space: ScaleSpace, regions: Ellipses) -> Ellipses:
-    """Reshape regions until the second-moment matrix is isotropic in each one's own frame.
+    """Reshape interest regions until the second-moment matrix is isotropic in each one's frame.
 
     Each step multiplies a shape by the inverse square root of that matrix, at determinant 1. It
     stops at an eigenvalue ratio above 0.95, or after ten steps. Centres and scales stay, and

@@ -1,4 +1,4 @@
-"""Harris and Laplacian regions (Mikolajczyk and Schmid 2004; Lindeberg 1998)."""
+"""Harris and Laplacian interest regions (Mikolajczyk and Schmid 2004; Lindeberg 1998)."""
 
 from typing import Annotated, ClassVar
 
@@ -52,7 +52,7 @@ class Detector(Stage):
     """
 
     name: ClassVar[str]
-    #: How many samples around a region the Laplacian must be weaker at the neighbouring scales.
+    #: At the neighbouring scales, the Laplacian must be weaker within this many samples of a peak.
     reach: ClassVar[int] = 0
 
     affine: bool = False

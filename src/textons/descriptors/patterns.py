@@ -11,7 +11,7 @@ from textons._core.types import Bools, Float32, Int32
 from textons._kernels import patterns
 from textons.descriptors.rings import ring_offsets
 
-#: A float32 holds this many bits of a code exactly.
+#: A float32 holds this many bits of a pattern exactly.
 MOST_CODE_POINTS = 24
 
 
@@ -39,7 +39,7 @@ class Ring:
         return self._map(tile, patterns.SIGNS)
 
     def magnitudes(self, tile: Float32, threshold: float) -> Float32:
-        """The same code for the samples that differ from the centre by at least `threshold`."""
+        """Like `signs`, for the samples that differ from the centre by at least `threshold`."""
         return self._map(tile, patterns.MAGNITUDES, threshold)
 
     def rotation_classes(self, tile: Float32) -> Int32:

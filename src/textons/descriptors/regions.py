@@ -1,4 +1,4 @@
-"""SPIN, RIFT and SIFT: descriptors of a region that do not turn with it."""
+"""SPIN, RIFT and SIFT: rotation-invariant descriptors of an interest region."""
 
 from functools import cached_property
 from typing import Annotated, ClassVar, NamedTuple

@@ -1,4 +1,4 @@
-"""An image at every scale, and the patches that elliptical regions cut from it."""
+"""An image at every scale, and the patches that elliptical interest regions cut from it."""
 
 from functools import cache
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _FARTHEST = 1e30
 
 
 class Ellipses(NamedTuple):
-    """Regions: `(n, 2)` centres, `(n,)` scales σ and `(n, 2, 2)` shapes of determinant 1.
+    """Interest regions: `(n, 2)` centres, `(n,)` scales σ, `(n, 2, 2)` shapes of determinant 1.
 
     The point u of a region's normalised frame lies at centre + σ·shape·u, as (row, column).
     """

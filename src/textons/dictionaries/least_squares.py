@@ -60,7 +60,7 @@ class RegularisedLeastSquares(Dictionary, tag="regularised-least-squares"):
         previous = np.inf
         for _ in range(self.max_iterations):
             cross, codes = self._code_moments(atoms, mean, covariance)
-            # At the best codes, the mean objective is E‖x‖² − E[xᵀDα].
+            # At the best coefficients, the mean objective is E‖x‖² − E[xᵀDα].
             objective = np.trace(covariance) + mean @ mean - np.vdot(atoms, cross)
             if previous - objective <= self.tolerance * objective:
                 break
@@ -71,7 +71,7 @@ class RegularisedLeastSquares(Dictionary, tag="regularised-least-squares"):
     def _code_moments(
         self, atoms: Float64, mean: Float64, covariance: Float64
     ) -> tuple[Float64, Float64]:
-        """E[αxᵀ] and E[ααᵀ] for the best codes α = μ + slope·(x − mean)."""
+        """E[αxᵀ] and E[ααᵀ] for the best coefficients α = μ + slope·(x − mean)."""
         gram, identity = atoms @ atoms.T, np.eye(len(atoms))
         mean_code = np.linalg.solve(gram + self.penalty * identity, atoms @ mean)
         slope = np.linalg.solve(gram + (self.penalty + self.cohesion) * identity, atoms)

@@ -81,7 +81,7 @@ class GaussianMixture(Dictionary, tag="gaussian-mixture"):
         dims = len(spreads)
         for _ in range(self.iterations):
             sums = mixture_sums(points, *log_densities(weights, means, variances))
-            # One imagined point keeps a Gaussian that no sample chose where it was.
+            # Each Gaussian counts its old self as one sample, so that an unused one stays in place.
             masses = sums[:, -1:] + 1
             centres = (sums[:, :dims] + means) / masses
             squares = (sums[:, dims:-1] + means**2 + variances) / masses

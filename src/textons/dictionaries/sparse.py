@@ -7,7 +7,7 @@ from textons._kernels.lasso import update_atoms
 from textons.dictionaries.base import Dictionary
 from textons.encoders.lasso import LassoSolver
 
-# Batch t has the weight t^_FORGETTING, since early codes come from poor atoms.
+# Batch t has the weight t^_FORGETTING, since early coefficients come from poor atoms.
 _FORGETTING = 8
 
 

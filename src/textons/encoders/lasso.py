@@ -31,7 +31,7 @@ class LassoSolver:
         self._gram = (tabulated @ exact.T).astype(np.float32)
 
     def codes(self, values: Float32) -> Float32:
-        """The `(n, textons)` signed codes."""
+        """The `(n, textons)` signed coefficients."""
         return np.concatenate(list(self._solve(values, np.zeros(self._count))))
 
     def absolute_sums(self, values: Float32) -> Float64:
@@ -91,7 +91,7 @@ class Lasso(AtomEncoder, tag="lasso"):
         return {"code": len(self.atoms_)}
 
     def encode(self, values: Float32) -> Float32:
-        """The `(n, textons)` signed codes, which `accumulate` never holds all at once."""
+        """The `(n, textons)` signed coefficients, which `accumulate` never holds all at once."""
         return self._solver.codes(values)
 
     def accumulate(self, values: Float32) -> Float64:

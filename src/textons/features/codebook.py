@@ -128,7 +128,7 @@ class Channel(Stage, tag="channel"):
     raised_weights: tuple[NonNegative, ...] = ()
 
     def learn(self, descriptor: Descriptor, sample: Sample, seed: int) -> Codebook:
-        """Learn textons from a sample that `descriptor`, a fitted copy of its own, has given."""
+        """Learn a codebook from `sample`, which the fitted `descriptor` has produced."""
         if not len(sample.values):
             raise DataError(f"no {self.name} descriptors were found in the training images")
         dictionary = self.dictionary.fresh().fit(sample.values, sample.codes, seed)

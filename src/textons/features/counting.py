@@ -16,12 +16,12 @@ PIXELS_AT_ONCE = 256**2
 
 
 def grey_region(picture: Picture, margin: int) -> Region:
-    """The grey picture, or with a mask the rectangle that reaches `margin` beyond it."""
+    """Return the grey picture, cropped to `margin` pixels around its mask if it has one."""
     return scaled_view(Region(picture.grey, picture.mask), 1, margin, None)[0]
 
 
 def strips(rows: int, columns: int) -> list[slice]:
-    """The rows in runs of about `PIXELS_AT_ONCE` pixels."""
+    """Split the rows into slices of about `PIXELS_AT_ONCE` pixels each."""
     height = max(PIXELS_AT_ONCE // columns, 1)
     return [slice(start, min(start + height, rows)) for start in range(0, rows, height)]
 

@@ -12,14 +12,15 @@ from textons.features.views import Region, windows
 
 Result = TypeVar("Result")
 
-# Fewer points take less time than starting threads saves.
+# With fewer points than this, starting threads costs more time than it saves.
 _LEAST_SPREAD_POINTS = 2**16
 
 
 class View:
-    """Regions that are ready for descriptors of at most `margin`, keyed by being in colour.
+    """A picture at one scale, ready for descriptors whose margin is at most `margin`.
 
-    If `padded`, each has a mirrored border of that width.
+    `regions` holds its pixels: in colour under the key True, and in standardised grey under False.
+    If `padded`, they have a mirrored border of `margin` pixels.
     """
 
     def __init__(self, regions: dict[bool, list[Region]], margin: int, padded: bool) -> None:

@@ -104,7 +104,7 @@ class DominantLBP(RingHistograms, tag="dominant-lbp"):
             raise ValueError("the numbers of dominant patterns do not match the rings")
 
     def _falling_counts(self, picture: Picture, ring: Ring) -> Int64:
-        # Few of the 2²⁴ codes occur, so only those seen are kept.
+        # Few of the 2²⁴ patterns occur, so only those seen are kept.
         seen, counts = np.empty(0, np.int32), np.empty(0, np.int64)
         for pixels, inside in self.ring_tiles(picture, ring):
             codes = counted(ring.rotation_classes(pixels), inside)

@@ -94,7 +94,7 @@ class MultifractalSpectrum(Extractor, tag="multifractal-spectrum"):
         return spectra
 
     def _labels(self, intensity: Float32, measure: Measure, rows: slice) -> Float32:
-        """The sets of these rows of the map, which lacks the picture's margin."""
+        """Return each pixel's bin, for these rows of the picture without its margin."""
         with_margin = slice(rows.start, rows.stop + 2 * self.radius)
         values = intensity[with_margin]
         if measure == "grey-level":

@@ -174,7 +174,7 @@ class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
         return int(2 * picture.pixels.nbytes + 256 * area + 16 * points * patch**2)
 
     def _quotas(self, codes: Int64, rng: np.random.Generator) -> dict[int, float]:
-        """How many descriptors to draw from which images, equally for every class."""
+        """Choose images to sample, and how many descriptors each gives. Classes give equally."""
         members = group_rows(codes)
         total = self.n_samples * (len(members) if self._per_class else 1)
         per_class = min(total, max(_MOST_SAMPLES, self.n_samples)) / len(members)
@@ -196,14 +196,15 @@ class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
         views = list(self._views(picture, descriptors))
         share = quota / len(views)
         drawn: list[list[Float32]] = [[] for _ in self.channels]
-        # Each view, with what its descriptors share, is let go when it is done.
+        # Views are popped, so that each one's cached maps are freed as soon as it is sampled.
         while views:
             view = views.pop(0)
             stride = self._stride(view.area, 4 * share)
             chance = share * stride**2 / view.area
             for parts, descriptor in zip(drawn, descriptors, strict=True):
                 for values in view.describe(descriptor, stride, lambda values: values):
-                    # Descriptors that choose their own points have few enough.
+                    # A descriptor that chooses its own points finds few, so the whole quota is
+                    # taken.
                     count = np.ceil(chance * len(values)) if descriptor.tile_points else share + 1
                     parts.append(values[np.sort(rng.permutation(len(values))[: int(count)])])
         return [np.concatenate(parts) for parts in drawn]

@@ -1,4 +1,4 @@
-"""Images as the descriptors of their detected regions: histograms, or signatures."""
+"""Histograms and signatures of the descriptors of a picture's interest regions."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -124,7 +124,10 @@ class ResponseQuantiles(Extractor, tag="response-quantiles"):
 
 
 def quantile_means(channels: Float32, count: int) -> Float32:
-    """Each row's means over `count` equal runs of its sorted values, splitting those between."""
+    """Sort each row, cut it into `count` equal runs, and return each run's mean.
+
+    A value on the boundary of two runs is shared between them in proportion.
+    """
     ordered, length = np.sort(channels, axis=1), channels.shape[1]
     whole, part = np.divmod(np.arange(count + 1) * length, count)
     runs = np.add.reduceat(ordered, whole[:-1], axis=1, dtype=np.float64) * (np.diff(whole) > 0)

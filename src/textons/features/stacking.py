@@ -35,7 +35,10 @@ def extract_in_stacks(
 
 
 def _stacks(pictures: Sequence[Picture], room: Callable[[Picture], int]) -> Iterator[list[int]]:
-    """Pictures with one shape and mask, which have the same views and tiles, as many as fit."""
+    """Batch the pictures that have the same shape and mask, and so the same views and tiles.
+
+    `room` says how many such pictures fit on the device. Yields each batch's indices.
+    """
     groups: dict[Hashable, list[int]] = defaultdict(list)
     for number, picture in enumerate(pictures):
         mask = None if picture.mask is None else picture.mask.tobytes()

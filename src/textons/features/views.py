@@ -149,6 +149,6 @@ def _spread_squares(whole: Region, side: int) -> list[Region]:
 
 
 def _starts(length: int, side: int, count: int) -> list[int]:
-    """Where runs of `side` start, each centred in one of `count` equal parts."""
+    """Return the starts of `count` runs of `side` pixels, centred in equal parts of `length`."""
     centres = (np.arange(count) + 0.5) * length / count
     return [int(start) for start in np.clip(centres - side / 2, 0, length - side)]

@@ -96,7 +96,7 @@ def _channels(extractor: Extractor) -> Iterator[_Channel]:
 
 
 class _Matches(NamedTuple):
-    """The points of one region."""
+    """The sampled points of one part of a picture, each with its texton and how badly that fits."""
 
     shown: Bytes
     positions: Int32

@@ -20,7 +20,8 @@ from textons.io.picture import ImageSource, Picture
 from textons.models.describing import describe
 from textons.models.value_range import ValueRange, learn_range
 
-# Separate views make up for having few images. With many, they would only cost time and memory.
+# Each view is a training row, which helps when images are few. Beyond this many rows, views are
+# merged to save time and memory.
 _TRAINING_ROWS = 2500
 
 
@@ -50,7 +51,7 @@ def training_features(extractor: Extractor, images: Sequence[ImageSource]) -> Fe
 
 
 def training_views(image_count: int) -> int:
-    """The most views that each of so many training images keeps apart."""
+    """Return how many views each training image may keep, given the number of images."""
     return max(_TRAINING_ROWS // image_count, 1)
 
 

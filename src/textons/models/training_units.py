@@ -20,10 +20,11 @@ _COMPARED_AT_ONCE = 256
 def training_units(
     images: Sequence[ImageSource], features: FeatureSet, codes: Int64, groups: Int64
 ) -> Int64:
-    """The groups, joined where images are copies or overlapping crops of one picture.
+    """Return each image's group, after merging groups that share copies or overlapping crops.
 
-    Held out alone, a copy would look perfectly easy, and every new image strange beside it. The
-    search costs more than most methods, so a large set is searched only if a sample has copies.
+    A copy that is held out alone gets a perfect score, which would make every new image seem
+    unfamiliar. The search for copies costs more than most methods, so a large set is searched only
+    if a sample of it has copies.
     """
     if len(images) > 2 * _SAMPLED and not _has_copies(images, features, codes, groups):
         return groups

@@ -21,9 +21,9 @@ from textons.features import Combined, Extractor, TextonPipeline
 from textons.io.levels import Kind, Levels, stored_kind
 from textons.io.picture import ImageSource, Picture, has_eight_bits, open_picture
 
-# Floats up to the first are taken to run to 1, and those beyond the second to something larger.
+# Floats up to `_UNIT` are taken to have a white of 1, and those over `_BEYOND_UNIT` a larger one.
 _UNIT, _BEYOND_UNIT = 1.5, 3
-# One range is at least this many times another: 255 and 4,095, say, less what exposure varies by.
+# Ranges differ by at least this factor. 255 and 4,095 differ by 16, but exposure varies too.
 _STEP = 8
 _TWELVE_BITS, _FOURTEEN_BITS = 1 / 16, 1 / 4
 # A stored value that is dark even among eight bits.
@@ -88,7 +88,7 @@ class ValueRange(Stage, tag="value-range"):
             return False
         if image.peak > _FOURTEEN_BITS or image.high >= self.brightest / 4:
             return False
-        # A bright class in 12 bits would pass for a dark one, so a dark class excuses nothing.
+        # A bright image in 12 bits looks dark, so it is refused even if some class is that dark.
         fits_twelve_bits = round(image.peak * image.white) < 2**12
         is_plain = fits_twelve_bits and bool(self.kinds) and self.brightest > _FOURTEEN_BITS
         return is_plain or image.is_clipped or (image.high < self.darkest and not image.is_blank)
@@ -108,7 +108,7 @@ def learn_range(extractor: Extractor, images: Sequence[ImageSource]) -> ValueRan
     """
     is_plain = np.array([has_eight_bits(image) for image in images])
     plain = np.flatnonzero(is_plain)
-    # Their range is known, so a few show how bright they are.
+    # The range of 8-bit images is known, so a few are read only to learn their brightness.
     chosen = [*plain[:: len(plain) // _EIGHT_BIT_SAMPLE + 1], *np.flatnonzero(~is_plain)]
     found = [each for each in spread(partial(_levels, images), chosen) if each is not None]
     if not found:
@@ -153,7 +153,10 @@ def _levels(images: Sequence[ImageSource], index: int) -> Levels | None:
 
 
 def _alike(images: list[Levels]) -> Iterator[list[Levels]]:
-    """The images by kind, by whether 12 bits hold them, and by the wide gaps between floats."""
+    """Split images into sets that seem to share a range of values.
+
+    They are split by kind, by whether 12 bits hold them, and at wide gaps between their levels.
+    """
 
     def sort(image: Levels) -> tuple[Kind, bool]:
         return image.kind, image.kind == "deep" and image.peak <= _TWELVE_BITS
@@ -169,11 +172,15 @@ def _alike(images: list[Levels]) -> Iterator[list[Levels]]:
 
 
 def _most_telling(images: list[Levels]) -> Levels:
+    """Pick the image that shows its range best: clipped, or else not blank, or else brightest."""
     return max(images, key=lambda each: (each.is_clipped, not each.is_blank, each.high))
 
 
 def _sees_range(extractor: Extractor) -> bool:
-    """Whether its features change with the range. Trying it also covers a user's own stages."""
+    """Whether the extractor's features change when all pixel values are multiplied.
+
+    This is tried on a test picture, so that it also works for a user's own stages.
+    """
     if extractor not in _SEES_RANGE:
         side = max(extractor.minimum_side, 128)
         noise = np.random.default_rng(0).random((side, side), np.float32)
@@ -194,7 +201,7 @@ def _sees_range(extractor: Extractor) -> bool:
 
 
 def _range_of_tones(extractor: Extractor) -> ValueRange | None:
-    """What the centres of a mixture over `Tone` show of the training images."""
+    """Estimate the training images' range from the means of a mixture over `Tone`, if any."""
     parts = extractor.parts_ if isinstance(extractor, Combined) else [extractor]
     pipelines = [part for part in parts if isinstance(part, TextonPipeline)]
     for book in (book for pipeline in pipelines for book in pipeline.codebooks_):

@@ -185,7 +185,10 @@ def evaluate(
 
 
 def _test_set(data: Dataset, test: Dataset | None) -> Dataset | None:
-    """The `test/` of a divided folder, which stands for the whole where that is given as `test`."""
+    """Choose the test set: a data set's own `test/` folder if it has one, or else `test`.
+
+    The data set is `test` if that is given, and otherwise `data`.
+    """
     own: Dataset | None = getattr(data if test is None else test, "test", None)
     if own is not None:
         folder = own.paths[0][: -len(own.columns["path"][0]) - 1]
@@ -195,7 +198,7 @@ def _test_set(data: Dataset, test: Dataset | None) -> Dataset | None:
 
 @contextmanager
 def _blaming(near: list[tuple[str, str]]) -> Iterator[None]:
-    """If there are too few images to split, say which of them counted as one."""
+    """Add the list of near-copies to an error about having too few images to split."""
     try:
         yield
     except DataError as error:
@@ -215,7 +218,7 @@ def _sizes(train_per_class: int | Sequence[int]) -> list[int]:
 
 
 def _named(methods: Sequence[Method]) -> dict[str, Method]:
-    """Extractors go by their class's name, with a number if it recurs."""
+    """Name each method. An extractor gets its class's name, with a number if that recurs."""
     named: dict[str, Method] = {}
     for number, method in enumerate(dict.fromkeys(methods), 1):
         name = method if isinstance(method, str) else type(method).__name__

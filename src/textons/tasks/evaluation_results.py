@@ -21,7 +21,10 @@ Figure: TypeAlias = Literal["accuracy", "balanced_accuracy"]
 
 @dataclass(frozen=True)
 class ClassResult:
-    """One class. Recall is None if it was never tested, and precision if it was never given."""
+    """The recall and precision of one class, with their intervals.
+
+    Recall is None if the class was never tested, and precision if it was never predicted.
+    """
 
     label: str
     images: int
@@ -33,7 +36,7 @@ class ClassResult:
 
 @dataclass(frozen=True)
 class GroupResult:
-    """One specimen or person."""
+    """The accuracy on the images of one specimen or person."""
 
     group: str
     images: int
@@ -42,7 +45,7 @@ class GroupResult:
 
 @dataclass(frozen=True)
 class Sample:
-    """A row of the data."""
+    """An image of the data set, with its mask and label."""
 
     path: str
     mask: str | None
@@ -51,7 +54,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class Mistake:
-    """`lookalikes`, if sought, are the nearest training images of the given and the true class."""
+    """An image that was given the wrong class.
+
+    `lookalikes`, if asked for, are the nearest training images of the predicted and the true class.
+    """
 
     image: Sample
     predicted: str
@@ -60,10 +66,11 @@ class Mistake:
 
 @dataclass(frozen=True)
 class HeldOutPrediction:
-    """What models that had not seen an image made of it. Untested, it has no prediction or margin.
+    """The predictions for one image by the models that were fitted without it.
 
     `predicted` is the label given most often. `margin` is the mean of the score of the image's own
-    label less the best of the others, so the lowest mark the labels that are likeliest wrong.
+    label less the best of the others, so the lowest margins mark the labels that are likeliest
+    wrong. Both are None if the image was never tested.
     """
 
     path: str
@@ -167,7 +174,7 @@ def summarise(
     truth, units = experiment.codes[images], experiment.units[images]
     right = (given == truth).astype(np.float64)
     by_split = [float(np.mean(o.predicted == experiment.codes[o.split.test])) for o in outcomes]
-    # Other random draws would give another mean; folds already test every image once.
+    # Random draws add the variance of their mean. Folds add none, as they test every image once.
     drawing = float(np.var(by_split, ddof=1)) / len(by_split) if outcomes[-1].split.repeat else 0.0
     reuse = float(np.mean([np.isin(images, outcome.split.train) for outcome in outcomes]))
 
@@ -211,12 +218,12 @@ def summarise(
 
 
 def weakest_first(classes: Sequence[ClassResult]) -> list[ClassResult]:
-    """By recall, and the smaller of two equals first. Those never tested come last."""
+    """Sort classes by rising recall, then by size. Those that were never tested come last."""
     return sorted(classes, key=lambda each: (each.recall is None, each.recall, each.images))
 
 
 def _auroc(outcomes: Sequence[Outcome], codes: Int64) -> float | None:
-    """Split by split, since the scores of different models are on different scales."""
+    """Average the splits' areas under the ROC curve, since each model has its own scale."""
     areas = []
     for outcome in outcomes:
         positive = codes[outcome.split.test] == 1
