@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from published_figures import published_for
 
+from textons.io.output_kinds import OutputKind
 from textons.io.outputs import atomic_write
 from textons.models.presets import METHODS
 from textons.models.recipe import classifier_name
@@ -16,6 +17,7 @@ from textons.models.recipe import classifier_name
 START, END = "<!-- results: written by benchmarks/published.py -->", "<!-- end of results -->"
 SWEPT = {"n_kept": "Textons kept, p", "n_textons": "Textons a class"}
 TOLERANCE = 2.5
+PAGE = OutputKind("a Markdown page", lambda path: path.suffix == ".md")
 _PANEL_COLUMNS = 6
 
 
@@ -46,7 +48,7 @@ def write_page(page, records):
     old = page.read_text(encoding="utf-8") if page.exists() else "# Comparison\n\n"
     before, _, rest = old.partition(START)
     after = rest.partition(END)[2] or "\n"
-    with atomic_write(page) as temporary:
+    with atomic_write(page, PAGE) as temporary:
         temporary.write_text(before + "\n\n".join([START, *parts, END]) + after, encoding="utf-8")
 
 
