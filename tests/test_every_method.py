@@ -1,6 +1,7 @@
 """What every named method promises, whatever it computes."""
 
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import skimage.data
 from conftest import crops
 
 import textons
-from textons import ImageError, Masked, TextonsError, TextureClassifier
+from textons import ImageError, Masked, TextureClassifier
 from textons.io.picture import open_picture
 from textons.models.presets import METHODS
 
@@ -39,11 +40,18 @@ AWKWARD = {
     "one bright pixel": np.pad([[1.0]], 32),
     "huge values": (PHOTO - 128.0) * 5e6,
     "minute values": PHOTO * 1e-30,
-    **{f"{h}x{w}": PHOTO[:h, :w] for h, w in [(1, 1), (2, 3), (1, 100), (90, 2), (8, 8), (33, 21)]},
-    "mask of one pixel": only(47, 55),
-    "mask of one row": only(47, slice(None)),
-    "mask in a corner": only(slice(3), slice(3)),
-    "scattered mask": only(slice(1, None, 7), slice(1, None, 7)),
+}
+THIN_MASKS = {
+    "one pixel": only(47, 55),
+    "one row": only(47, slice(None)),
+    "corner": only(slice(3), slice(3)),
+    "scattered": only(slice(1, None, 7), slice(1, None, 7)),
+}
+# Rings and pairs of pixels must lie wholly inside a mask, and some methods skip the picture's edge.
+REFUSED_MASKS = {
+    **dict.fromkeys(["lbp", "lbp-var", "clbp", "dlbp"], tuple(THIN_MASKS)),
+    **dict.fromkeys(["auto", "sr-patch", "mfs", "wmfs"], ("corner",)),
+    "glcm": ("one pixel", "one row", "scattered"),
 }
 
 
@@ -70,12 +78,28 @@ def test_images_of_any_shape_and_range_give_finite_features(model):
         assert_described(model, image, case)
 
 
-def test_awkward_images_give_finite_features_or_a_named_error(model):
+def test_flat_and_extreme_images_give_finite_features(model):
     for case, image in AWKWARD.items():
-        try:
+        assert_described(model, image, case)
+
+
+def test_a_small_image_is_refused_only_below_the_minimum_size(model):
+    for rows, columns in [(1, 1), (2, 3), (1, 100), (90, 2), (8, 8), (33, 21)]:
+        image = PHOTO[:rows, :columns]
+        if min(rows, columns) >= model.extractor_.minimum_side:
+            assert_described(model, image, image.shape)
+        else:
+            with pytest.raises(ImageError, match=f"^the image: {columns}x{rows} .* too small"):
+                model.features(image)
+
+
+def test_a_thin_mask_is_refused_only_by_methods_that_need_room(model):
+    for case, image in THIN_MASKS.items():
+        if case in REFUSED_MASKS.get(model.method, ()):
+            with pytest.raises(ImageError, match=r"^the image: the mask is too thin"):
+                model.features(image)
+        else:
             assert_described(model, image, case)
-        except ImageError as error:
-            assert str(error).startswith("the image: "), case
 
 
 def test_the_stated_minimum_size_is_the_true_one(model):
@@ -110,8 +134,26 @@ def test_a_saved_model_predicts_exactly_as_before(model, tmp_path):
     assert list(loaded.predictions(images)) == list(model.predictions(images))
 
 
-def test_training_on_constant_images_gives_a_model_or_a_named_error(model):
+def test_threads_that_share_a_model_get_the_answers_of_one_thread(model, tmp_path):
+    images = [*crops(1, half=1)[0], USABLE["disc mask"]]
+    # A model that has just been loaded fills its caches during the first calls.
+    model.save(tmp_path / "model.textons")
+    shared, start = textons.load(tmp_path / "model.textons"), Barrier(len(images))
+
+    def classify(image):
+        start.wait()
+        return shared.predict_proba([image]), shared.predict([image])
+
+    with ThreadPoolExecutor(len(images)) as pool:
+        answers = list(pool.map(classify, images))
+    for image, (chances, label) in zip(images, answers, strict=True):
+        np.testing.assert_array_equal(chances, model.predict_proba([image]))
+        assert label == model.classes_[chances.argmax()]
+
+
+def test_constant_images_are_told_apart_only_by_a_method_that_sees_tone(model):
     images = [np.full((64, 64), level, np.uint8) for level in (0, 0, 0, 200, 200, 200)]
-    with suppress(TextonsError):
-        trained = classifier(model.method).fit(images, list("aaabbb"))
-        assert np.isfinite(trained.predict_proba([images[0], PHOTO])).all()
+    trained = classifier(model.method).fit(images, list("aaabbb"))
+    black, grey = (1, 0) if model.method == "auto" else (0.5, 0.5)
+    chances = trained.predict_proba([images[0], images[-1], PHOTO])
+    np.testing.assert_allclose(chances[:, 0], [black, grey, 0.5], atol=0.02)

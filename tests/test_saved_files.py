@@ -28,7 +28,11 @@ FROZEN = SAVED / "0.2.0"
 def test_a_saved_model_predicts_as_it_did(method):
     images = sorted((SAVED / "images").glob("texture-*.png"))
     found = textons.load(SAVED / f"{method}.textons").predict_proba(images)
-    assert_allclose(found, EXPECTED["models"][method], atol=0.02)
+    expected = np.array(EXPECTED["models"][method])
+    # Near 0 and 1 a probability hardly moves with the scores, so the tolerance shrinks there, down
+    # to the four decimals that were stored.
+    tolerance = 1e-4 + 0.05 * expected * (1 - expected)
+    np.testing.assert_array_less(np.abs(found - expected), tolerance)
 
 
 def test_every_method_has_a_frozen_model():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reference.sparse import lasso_codes, lasso_objective, nearest_mask
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import MiniBatchDictionaryLearning, sparse_encode
 
 from textons._core.errors import DataError
 from textons.descriptors import MR8
@@ -76,19 +77,21 @@ def test_pooling_sums_absolute_codes():
         encoder.accumulate(points[:, :7])
 
 
-def test_codes_and_dictionary_reach_the_objective_of_spams(tile):
-    spams = pytest.importorskip("spams")
-    points = np.ascontiguousarray(MR8().describe(np.pad(tile, 24, "reflect")).values)
+def test_codes_and_dictionary_reach_the_objective_of_scikit_learn(tile):
+    points = np.ascontiguousarray(MR8().describe(np.pad(tile, 24, "reflect"), 2).values)
+    exact = points.astype(float)
 
+    # Its objective is half of ours, and so is its penalty.
     def reached(atoms):
-        codes = spams.lasso(points.T, atoms.T, lambda1=0.5, numThreads=1).T.toarray()
+        codes = sparse_encode(exact, atoms.astype(float), algorithm="lasso_lars", alpha=0.5)
         return lasso_objective(points, atoms, codes, 1).mean()
 
     ours = SparseDictionary().fit(points).atoms_
     codes = with_atoms(Lasso(), ours).encode(points)
-    assert lasso_objective(points, ours, codes, 1).mean() == pytest.approx(reached(ours), 1e-5)
-    theirs = spams.trainDL(points.T, K=40, lambda1=0.5, iter=100, numThreads=1, verbose=False)
-    assert reached(ours) < 1.005 * reached(np.ascontiguousarray(theirs.T))
+    objective = lasso_objective(points, ours, codes, 1).mean()
+    assert objective == pytest.approx(reached(ours), 1e-5)
+    theirs = MiniBatchDictionaryLearning(40, alpha=0.5, max_iter=3, batch_size=64, random_state=0)
+    assert objective < 1.005 * reached(theirs.fit(exact).components_)
 
 
 def test_the_dictionary_finds_planted_atoms():
