@@ -138,6 +138,8 @@ SEEN = MILD | {
     "Watermark, moved": lambda x, rng: x + 10 * _moved(_drawn(x, _words), rng),
     "Bold watermark": lambda x, rng: x + 25 * _drawn(x, _words),
     "Bold watermark, moved": lambda x, rng: x + 25 * _moved(_drawn(x, _words), rng),
+    "Rings": lambda x, rng: x + 4 * np.sin(150 * _radii(x, 0.3, 0.3) ** 2),
+    "Slanting shadows": lambda x, rng: x * (1 - 0.15 * (np.indices(x.shape).sum(0) % 30 < 12)),
     "Overexposed": lambda x, rng: x * 255 / np.quantile(x, 0.6),
 }
 UNSEEN = {
@@ -152,8 +154,8 @@ UNSEEN = {
     "Glare": lambda x, rng: x + 200 * np.exp(-((_radii(x, 0.4, 0.6) / 0.15) ** 2)),
     "Scratches": lambda x, rng: x + 12 * _drawn(x, _scratches),
     "Scratches, moved": lambda x, rng: x + 12 * _moved(_drawn(x, _scratches), rng),
-    "Rings": lambda x, rng: x + 4 * np.sin(150 * _radii(x, 0.3, 0.3) ** 2),
-    "Slanting shadows": lambda x, rng: x * (1 - 0.15 * (np.indices(x.shape).sum(0) % 30 < 12)),
+    "Moiré": lambda x, rng: x + 6 * np.sin(_radii(x, 0, -1) * 70 + rng.uniform(0, 7)),
+    "Chequers, moved": lambda x, rng: x + 8 * _moved((np.indices(x.shape) // 10).sum(0) % 2, rng),
     "Dither": lambda x, rng: (x + np.indices(x.shape).sum(0) % 2 * 12) // 24 * 24,
     "Reflection": lambda x, rng: x + 15 * cv2.GaussianBlur(_drawn(x, _words).T, (0, 0), 2),
     "Banding": lambda x, rng: x + rng.normal(0, 3, (len(x), 1)),

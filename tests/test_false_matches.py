@@ -40,6 +40,9 @@ DAMAGE = {
     "border": lambda x: np.pad(x[5:-5, 5:-5], 5),
     "stamp": lambda x: cv2.putText(x.copy(), "12:30", (2, 60), 0, 0.4, 255),
     "stripes": lambda x: as_bytes(x + 20 * np.sin(np.arange(64) * 1.2)[:, None]),
+    "moving shadows": lambda x: (
+        x // (1 + ((np.indices(x.shape).sum(0) + x[0, 0]) % 15 < 6).astype(np.uint8))
+    ),
     "quarter turn": np.rot90,
 }
 

@@ -54,6 +54,17 @@ def _striped(grey: Float32, _: np.random.Generator) -> Float32:
     return np.asarray(grey + 3 * _level(grey) * waves, np.float32)
 
 
+def _written_on(grey: Float32, rng: np.random.Generator) -> Float32:
+    """The same faint writing all over every picture, never quite in the same place."""
+    writing, (top, left) = np.zeros((128, 128), np.uint8), rng.integers(-8, 9, 2).tolist()
+    for row, line in enumerate(
+        ("NOT FOR USE", "2019 08 15", "PROOF 4 OF", "THE LEFT 7", "HAND X3 WQ")
+    ):
+        cv2.putText(writing, line, (left, top + 20 + 25 * row), 0, 0.6, 255, 1, cv2.LINE_AA)
+    strokes = cv2.resize(writing, grey.shape[::-1]).astype(np.float32) / 255
+    return np.asarray(grey + 12 * _level(grey) * strokes, np.float32)
+
+
 def moved(grey: Float32, rng: np.random.Generator) -> Float32:
     """Turned by 8° to 18° either way, and scaled by up to 12%."""
     angle, size = rng.choice([-1, 1]) * rng.uniform(8, 18), grey.shape[::-1]
@@ -70,4 +81,4 @@ def _level(grey: Float32) -> float:
 #: What an ordinary camera does, which must not get an image refused.
 MILD = (_blurred(1), _noisy(2), _compressed(75))
 #: What strangers are calibrated under, with both of them damaged alike.
-SEVERE = (_blurred(2), _noisy(5), _compressed(15), _striped, _patched)
+SEVERE = (_blurred(2), _noisy(5), _compressed(15), _striped, _patched, _written_on)

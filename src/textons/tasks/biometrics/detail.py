@@ -4,7 +4,7 @@ Damage that two pictures share makes their textures alike, but gives their creas
 up. Four things keep it out of this score:
 
 - A part's agreement counts in deviations of its own agreement at wrong shifts, which blur widens.
-- Spots and strokes that are far stronger than the skin are faded first.
+- Spots, strokes and regular patterns that are far stronger than the skin are faded first.
 - The parts that agree best are left out, and with them a stamp or a plaster.
 - What lies in the same place to a fraction of a pixel, as dust does and a hand does not, is
   subtracted.
@@ -41,6 +41,8 @@ _WHITENING = 0.6
 _FOREIGN_CONTRAST = 8
 #: A spot or stroke of this many times the usual height is faded by half.
 _MARK_HEIGHT = 4
+#: Likewise for a wave, against those of its length in all directions.
+_PEAK_HEIGHT = 4
 #: What the best of a part's shifts comes to between strangers.
 _CHANCE = 1.9
 #: The parts that count, as shares of those in view from the worst up.
@@ -196,10 +198,26 @@ def _turned(fine: Float32, skin: Float32, degrees: float) -> tuple[Bools, Float3
     matrix[:, 2] += _PADDING
     spectrum = scipy.fft.rfft2(cv2.warpAffine(fine, matrix, (size, size)))
     low = np.vstack([spectrum[-size // 4 :], spectrum[: size // 4]])[:, : size // 4 + 1]
+    low = _without_peaks(low)
     power = cv2.GaussianBlur(np.abs(low) ** 2, (0, 0), 2)
     whitened = np.roll(low * (power + 1e-30) ** (-_WHITENING / 2), size // 4, axis=0)
     responses = scipy.fft.irfft2(whitened * _filters(), (size // 2,) * 2)
     return responses[:, edge:-edge, edge:-edge] > 0, np.asarray(shown, np.float32)
+
+
+def _without_peaks(spectrum: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """Fade what is far stronger than other directions at its frequency, as regular patterns are."""
+    rings, amplitudes = _rings(), np.abs(spectrum) + np.float32(1e-15)
+    logs = np.bincount(rings.ravel(), np.log(amplitudes).ravel()) / np.bincount(rings.ravel())
+    squares = np.square(amplitudes / (_PEAK_HEIGHT * np.exp(logs, dtype=np.float32))[rings])
+    return np.asarray(spectrum / (1 + squares), np.complex64)
+
+
+@cache
+def _rings() -> Int64:
+    size = _SIDE // 2 + _PADDING
+    rows, columns = np.indices((size, size // 2 + 1))
+    return np.asarray(np.rint(np.hypot(rows - size // 2, columns)), np.int64)
 
 
 def _rows(bits: Bools) -> Words:
