@@ -29,10 +29,28 @@ STAGES: dict[str, type["Stage"]] = {}
 
 
 def fitted(shape: str | None = None, *, init: Literal[False] = False) -> Any:
-    """Declare an attribute that `fit` sets and a model file stores.
+    """Declare an attribute of a stage that `fit` sets and a model file stores.
 
-    `shape` names an array's axes, as in "textons dims". Within one stage, axes of the same name
-    must be equally long, and a number fixes a length.
+    Parameters
+    ----------
+    shape : str, optional
+        The names of an array's axes, as in "textons dims". Within one stage, axes of the same name
+        must be equally long, and a number fixes a length.
+    init : False
+        Leave it out. It tells type checkers that the attribute is not a parameter.
+
+    Returns
+    -------
+    dataclasses.Field
+        The value to assign in the class's body.
+
+    Examples
+    --------
+    >>> from textons.descriptors import Descriptor
+    >>> class Slopes(Descriptor, tag="example-slopes"):
+    ...     gain_: float = fitted()
+    >>> Slopes().has_state
+    False
     """
     return dataclasses.field(init=init, metadata={"shape": shape})
 

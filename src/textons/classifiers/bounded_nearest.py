@@ -15,10 +15,25 @@ _ROWS_PER_TASK = 32
 
 
 class BoundedNearestNeighbour(NearestNeighbour, tag="bounded-nearest-neighbour"):
-    """`NearestNeighbour`, with earth mover's distances solved only where lower bounds leave doubt.
+    """A `NearestNeighbour` that is faster on signatures, since it solves few distances exactly.
 
-    The `exact_classes` nearest classes and their scores are those of the full search. A farther
-    class is scored by a lower bound on its distance.
+    An earth mover's distance is solved only where lower bounds cannot settle the ranking. Its
+    attributes are those of `NearestNeighbour`.
+
+    Parameters
+    ----------
+    exact_classes : int
+        This many nearest classes, and their scores, are those of the full search. A farther class
+        is scored by a lower bound on its distance.
+
+    Examples
+    --------
+    >>> from textons.classifiers import EarthMovers
+    >>> from textons.features import Block, FeatureSet
+    >>> block = Block("signature", 2, EarthMovers(dims=1))
+    >>> features = FeatureSet.stack([block], [[np.float32([[1, at]])] for at in (0, 9, 2)])
+    >>> BoundedNearestNeighbour().fit(features[:2], ["oak", "elm"]).predict(features[2:]).tolist()
+    ['oak']
     """
 
     exact_classes: Count = 2

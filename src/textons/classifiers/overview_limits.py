@@ -24,9 +24,9 @@ GREY = 0.01
 
 # The least deviation of each figure, so that a change of exposure or focus is not flagged.
 _LEAST_DEVIATIONS = np.array([0.3, 0.12, 0.04, 0.04, 0.03, 0.03, 0.3, 0.05, 0.05])
-# Until this many images say otherwise, a class is taken to vary by as much again.
+# A prior of those same deviations counts as this many training images.
 _PRIOR_IMAGES = 3
-# The limit, in deviations, where 95% of the training images keep within the usual.
+# The limit, in deviations, if 95% of the training images lie within `_USUAL` deviations.
 _LEAST_LIMIT, _USUAL = 5.0, 2.8
 # Where they spread further, the tails are long, and the limit grows this many times as fast.
 _GROWTH = 3.0
@@ -63,8 +63,7 @@ class OverviewLimits(Stage, tag="overview-limits"):
         self.whitening_ = np.linalg.cholesky(np.linalg.inv(covariance))
         usual = float(np.quantile(self._deviations(overviews, codes), 0.95))
         self.limit_ = _LEAST_LIMIT + _GROWTH * max(usual - _USUAL, 0)
-        # The lower quartile, so that one nearly blank training image does not let blank frames
-        # pass.
+        # With the lower quartile, one nearly blank training image cannot let blank frames pass.
         levels = [np.quantile(_levels(overviews[rows]), 0.25, axis=0) for rows in group_rows(codes)]
         self.lowest_ = np.min(levels, axis=0)
         return self

@@ -20,8 +20,33 @@ def adapt_shapes(space: ScaleSpace, regions: Ellipses) -> Ellipses:
     """Reshape interest regions until the second-moment matrix is isotropic in each one's frame.
 
     Each step multiplies a shape by the inverse square root of that matrix, at determinant 1. It
-    stops at an eigenvalue ratio above 0.95, or after ten steps. Centres and scales stay, and
-    regions whose axis ratio passes 6 are dropped.
+    stops at an eigenvalue ratio above 0.95, or after ten steps.
+
+    Parameters
+    ----------
+    space : ScaleSpace
+        The picture.
+    regions : Ellipses
+        What a detector found in it.
+
+    Returns
+    -------
+    Ellipses
+        The same centres `(n, 2)` and scales `(n,)`, with new shapes `(n, 2, 2)`. Interest regions
+        whose axis ratio passes 6 are dropped.
+
+    References
+    ----------
+    Lindeberg and Gårding (1997), on shape-adapted smoothing.
+
+    Examples
+    --------
+    >>> from textons.descriptors import LaplacianBlobs, ScaleSpace
+    >>> y, x = np.mgrid[-30:31, -30:31]
+    >>> space = ScaleSpace(np.exp(-(y**2) / 18 - x**2 / 72, dtype=np.float32))  # a wide spot
+    >>> (shape,) = adapt_shapes(space, LaplacianBlobs(max_regions=1).detect(space)).shapes
+    >>> bool(shape[1, 1] > 1 > shape[0, 0])
+    True
     """
     regions = regions._replace(shapes=np.array(regions.shapes, np.float64, order="C"))
     active, kept = np.arange(len(regions.scales)), np.ones(len(regions.scales), bool)

@@ -58,7 +58,28 @@ class Octave(NamedTuple):
 
 
 class ScaleSpace:
-    """A Gaussian pyramid of a grey image, built as far as it is used. Edges are mirrored."""
+    """A Gaussian pyramid of a grey picture, in which detectors find interest regions.
+
+    It is built only as far as it is used. Edges are mirrored.
+
+    Parameters
+    ----------
+    pixels : float32 array of shape (rows, columns)
+        The standardised picture.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The picture's rows and columns.
+
+    Examples
+    --------
+    >>> from textons.descriptors import LaplacianBlobs, RIFT
+    >>> tile = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    >>> space = ScaleSpace(tile)
+    >>> RIFT().describe(space, LaplacianBlobs(max_regions=5).detect(space)).shape
+    (5, 32)
+    """
 
     def __init__(self, pixels: Float32) -> None:
         if pixels.ndim != 2 or not pixels.size:

@@ -195,9 +195,25 @@ class RegionSignatures(RegionHistograms, tag="region-signatures"):
 
 
 def signature(values: Float32, n_centres: int = 40) -> Float32:
-    """`(n, dims)` descriptors as one flat row of k-means clusters, each a share and its centre.
+    """Summarise descriptors as k-means clusters, which `EarthMovers` can compare.
 
-    With too few distinct descriptors, the spare clusters have a share of 0.
+    Parameters
+    ----------
+    values : float32 array of shape (n, dims)
+        The descriptors.
+    n_centres : int
+        The number of clusters. With too few distinct descriptors, the spare ones have a weight of
+        0.
+
+    Returns
+    -------
+    float32 array of shape (n_centres * (1 + dims),)
+        For each cluster, its fraction of the descriptors and then its centre.
+
+    Examples
+    --------
+    >>> sorted(signature(np.float32([[0], [1], [2], [10]]), 2).reshape(2, 2).tolist())
+    [[0.25, 10.0], [0.75, 1.0]]
     """
     centres = KMeans(n_centres, max_iterations=_SIGNATURE_ITERATIONS).fit(values).atoms_
     shares = np.bincount(nearest_atoms(values, centres), minlength=n_centres) / len(values)

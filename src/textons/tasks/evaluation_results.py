@@ -117,12 +117,36 @@ class Result:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A `Result` for each method and training size, and what they were measured on.
+    """What `evaluate` found: the results, and what they were measured on.
 
-    `identical` lists sets of files with the same pixels, `near_duplicates` pairs of near-copies or
-    overlapping crops, `scenes` sets of repeated shots, and `left_out` the test images that shared a
-    picture or a group with the training set. `leading_figure` is the one to judge methods by:
-    balanced accuracy if the classes are uneven.
+    Attributes
+    ----------
+    results : list of Result
+        One for each method and training size.
+    protocol : {"folds", "learning curve", "test set"}
+        How the images were split.
+    splits : int
+        The number of splits; on a learning curve, at each size.
+    seed : int
+        The seed of the splits and the models.
+    classes : list of str
+        The labels, in the order of the confusion matrices.
+    images : int
+        The number of images.
+    groups : int or None
+        The number of groups, if any were given.
+    identical : list of lists of str
+        Sets of files with the same pixels.
+    near_duplicates : list of pairs of str
+        Near-copies or overlapping crops.
+    left_out : list of str
+        The test images that shared a picture or a group with the training set.
+    scenes : list of lists of str
+        Sets of repeated shots.
+    allow_overlaps : bool
+        Whether near-copies could lie on both sides of a split.
+    leading_figure : {"accuracy", "balanced_accuracy"}
+        The one to judge methods by: balanced accuracy if the classes are uneven.
     """
 
     results: list[Result]
