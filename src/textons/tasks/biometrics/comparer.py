@@ -10,7 +10,7 @@ from textons._core.errors import ModelFileError
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
 from textons.io.picture import ImageSource
-from textons.tasks.biometrics.cues import Bytes, Cue
+from textons.tasks.biometrics.cues import Bytes, Cue, LineCue
 from textons.tasks.biometrics.guard import CodeGuard, Guard
 from textons.tasks.biometrics.likeness import Likeness, without_flat_parts
 from textons.tasks.biometrics.regions import RegionName, cut_region
@@ -102,6 +102,8 @@ class Comparer(Stage, tag="comparer"):
     def check_state(self) -> None:
         if len(self.weights_) != len(self.cues_):
             raise ValueError("the weights do not match the cues")
+        if self._guards_only_decisions and not isinstance(self.cues_[-1], LineCue):
+            raise ValueError("the guard has no Competitive Code to read")
 
     @property
     def _guards_only_decisions(self) -> bool:

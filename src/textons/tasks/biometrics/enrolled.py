@@ -119,7 +119,8 @@ class Enrolled:
             return each, fuse(self.matcher, traits, each)
 
         searched = int(np.count_nonzero(np.any([s.owned(len(people)) for s in shelves], axis=0)))
-        shortlist = shortlist or shortlist_size(len(people))
+        guards = [shelf.comparer.guard_ for shelf in shelves]
+        shortlist = shortlist or shortlist_size(len(people), any(g and g.leads for g in guards))
         stages: list[tuple[Effort, int]] = [("rough", max(shortlist, top))]
         if any(shelf.sets.shape[1] > 1 for shelf in shelves):
             stages.append(("closest", top))
@@ -184,9 +185,12 @@ def fused_threshold(
     return np.asarray(np.maximum(mean, np.minimum(-ndtri(rate), fuse(matcher, traits, thresholds))))
 
 
-def shortlist_size(people: int) -> int:
-    """How many people, the best by the quick cue, meet the guard in a search."""
-    return 16 + people // 400
+def shortlist_size(people: int, guard_leads: bool = True) -> int:
+    """How many people, the best by the quick cue, meet the guard in a search.
+
+    A guard that does not lead cannot raise anyone's score, so fewer will do.
+    """
+    return (16 if guard_leads else 5) + people // 400
 
 
 def _even_sets(hands: Int64, most: int) -> Int64:
