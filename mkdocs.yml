@@ -18,6 +18,7 @@ nav:
       - features.md
       - segmentation.md
       - biometrics.md
+      - false-matches.md
       - hand-crops.md
       - fusing-traits.md
   - Scaling up:
