@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 #: Takes pictures and their positions among all the images, and gives a result or error for each.
 BatchWork: TypeAlias = Callable[[list[Picture], list[int]], Iterable[Result | ImageError]]
-_BatchRun: TypeAlias = Callable[[Sequence[Any], range], list[Result | ImageError]]
+_Batch: TypeAlias = tuple[Sequence[Any], range]
 
 # A batch is cut short once its pictures hold this many values.
 _MOST_DECODED_VALUES = 2**25
@@ -59,7 +59,9 @@ def map_batches(
         task = partial(_cluster_task, run_batch, least, current_budget().device)
         results = run_on_cluster(client, task, images)
     else:
-        results = _run_here(run_batch, least, images, range(len(images)))
+        in_processes = isinstance(get_active_backend()[0], MultiprocessingBackend)
+        run = stream_apart if in_processes else stream
+        results = chain.from_iterable(run(run_batch, _batches(images, range(len(images)), least)))
     return with_progress(results, len(images), label)
 
 
@@ -117,25 +119,25 @@ def _cluster(images: Sequence[Any]) -> Any:
 
 
 def _cluster_task(
-    run_batch: _BatchRun[Result], least: int, device: str, images: Sequence[Any], numbers: range
-) -> list[Result | ImageError]:
+    run_batch: Callable[[_Batch], list[Any]],
+    least: int,
+    device: str,
+    images: Sequence[Any],
+    numbers: range,
+) -> list[Any]:
     with running(1, device=device):
-        return list(_run_here(run_batch, least, images, numbers))
+        return [each for batch in _batches(images, numbers, least) for each in run_batch(batch)]
 
 
-def _run_here(
-    run_batch: _BatchRun[Result], least: int, images: Sequence[Any], numbers: range
-) -> Iterator[Result | ImageError]:
+def _batches(images: Sequence[Any], numbers: range, least: int) -> list[_Batch]:
     size = max(backend(current_budget().device).batch_size, least)
-    batches = [slice(start, start + size) for start in range(0, len(images), size)]
-    in_processes = isinstance(get_active_backend()[0], MultiprocessingBackend)
-    run = stream_apart if in_processes else stream
-    return chain.from_iterable(run(lambda at: run_batch(images[at], numbers[at]), batches))
+    return [(images[i : i + size], numbers[i : i + size]) for i in range(0, len(images), size)]
 
 
 def _run_batch(
-    read: Callable[[Any], Picture], work: BatchWork[Result], images: Sequence[Any], numbers: range
+    read: Callable[[Any], Picture], work: BatchWork[Result], batch: _Batch
 ) -> list[Result | ImageError]:
+    images, numbers = batch
     results: dict[int, Result | ImageError] = {}
     waiting: dict[int, Picture] = {}
     values = 0

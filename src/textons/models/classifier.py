@@ -220,7 +220,8 @@ class TextureClassifier(ClassifierMixin, Stage, tag="texture-classifier"):  # ty
         ImageError
             For the first image that cannot be used.
         """
-        best = self.class_scores(X).argmax(axis=1)
+        with running():
+            best = [each.scores.argmax() for each in until_error(self._decide(X, False))]
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Any) -> Float64:
