@@ -35,6 +35,7 @@ nav:
   - Reference:
       - inputs.md
       - formats.md
+      - glossary.md
       - api.md
       - architecture.md
   - Measurements:
