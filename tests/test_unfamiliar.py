@@ -91,3 +91,8 @@ def test_copies_in_training_do_not_make_new_images_strange(count):
     model = TextureClassifier("lbp").fit(images, np.repeat(MATERIALS, 4 * count))
     new = list(tiles[order[:, count:].ravel()])
     assert np.mean([result.unfamiliar for result in model.predictions(new)]) < 0.2
+
+
+def test_one_image_a_class_leaves_room_for_the_class_to_vary():
+    model = TextureClassifier("lbp").fit(*crops(1))
+    assert np.mean([each.unfamiliar for each in model.predictions(crops(10, seed=1)[0])]) <= 0.1

@@ -17,7 +17,7 @@ _EXAMPLES_PER_CLASS = 5
 _CHECKED_PER_CLASS = 20
 _LEAST_CHECKED = 4
 # The fraction of known images that should pass: if the sums are Gaussian, and in any case.
-_PASSING, _LEAST_PASSING = 0.96, 0.95
+_PASSING, _LEAST_PASSING = 0.968, 0.95
 # How much each sign counts, in its own deviations: see `_signs`.
 _SIGN_WEIGHTS = np.array([1, 1, 4])
 # Without held-out images, this much in log distance counts as a deviation.

@@ -24,10 +24,10 @@ GREY = 0.01
 
 # The least deviation of each figure, so that a change of exposure or focus is not flagged.
 _LEAST_DEVIATIONS = np.array([0.3, 0.12, 0.04, 0.04, 0.03, 0.03, 0.3, 0.05, 0.05])
-# A prior of those same deviations counts as this many training images.
-_PRIOR_IMAGES = 3
+# Until a few images say otherwise, a class is taken to vary more than the whole training set does.
+_PRIOR_IMAGES, _PRIOR_GAIN = 3, 2
 # The limit, in deviations, if 95% of the training images lie within `_USUAL` deviations.
-_LEAST_LIMIT, _USUAL = 5.0, 2.8
+_LEAST_LIMIT, _USUAL = 5.2, 2.3
 # Where they spread further, the tails are long, and the limit grows this many times as fast.
 _GROWTH = 3.0
 _COLOURS = [6, 7, 8]
@@ -56,7 +56,8 @@ class OverviewLimits(Stage, tag="overview-limits"):
         self.means_ = np.array([overviews[rows].mean(0, float) for rows in group_rows(codes)])
         gaps, least = overviews - self.means_[codes], np.diag(_LEAST_DEVIATIONS**2)
         freedom = len(codes) - len(self.means_) + _PRIOR_IMAGES
-        covariance = least + (gaps.T @ gaps + _PRIOR_IMAGES * least) / freedom
+        prior = least + _PRIOR_GAIN * np.diag(overviews.var(axis=0))
+        covariance = least + (gaps.T @ gaps + _PRIOR_IMAGES * prior) / freedom
         if np.allclose(overviews[:, _COLOURS[0]], np.log(GREY)):
             # A model that was trained on grey images ignores colourfulness.
             covariance[_COLOURS, _COLOURS] = 1e6
