@@ -16,8 +16,8 @@ import numpy as np
 
 import textons
 from textons._core.parallel import running
+from textons._run.runner import map_items
 from textons.classifiers.base import group_rows
-from textons.io.picture import try_each_image
 from textons.tasks.biometrics import Gallery, Matcher, Samples, cut_region, equal_error
 from textons.tasks.biometrics.enrolled import Enrolled
 from textons.tasks.biometrics.evaluation import first_visit
@@ -47,7 +47,7 @@ def halves(name):
         top, left = rng.integers(0, len(pixels) - side + 1, 2)
         return pixels[top : top + side, left : left + side]
 
-    found = try_each_image(crop, samples.images, "Cropping")
+    found = list(map_items(crop, samples.images, "Cropping"))
     print(f"{name}: no crop in {sum(not isinstance(x, np.ndarray) for x in found)} of {len(found)}")
     samples.images = found
     samples = samples[np.array([isinstance(one, np.ndarray) for one in found])]
@@ -182,11 +182,11 @@ def searches():
             return gallery.identify([image]).subject
 
         for name, kind in ({"Clean": lambda x, rng: x} | damage.POSES).items():
-            answers = try_each_image(found, damage.spoil(probes.images, kind), "Searching")
+            answers = list(map_items(found, damage.spoil(probes.images, kind), "Searching"))
             right = [answer == str(truth) for answer, truth in zip(answers, truths, strict=True)]
             print(f"{name}: {share(right)}% identified among {len(set(owners))} hands")
         began = time.process_time()
-        try_each_image(found, probes.images, "Searching")
+        list(map_items(found, probes.images, "Searching"))
         print(f"{1e3 * (time.process_time() - began) / len(probes):.1f} ms of CPU a search")
         caught = 0
         for image in probes.images:

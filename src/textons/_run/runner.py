@@ -34,9 +34,14 @@ def map_images(
     work: Callable[[Picture], Result], images: Sequence[ImageSource], label: str | None = None
 ) -> Iterator[Result | ImageError]:
     """Yield `work(picture)` for each image, computed on this machine's threads."""
-    return stream(
-        partial(attempt, lambda i: work(open_picture(images[i]))), range(len(images)), label
-    )
+    return map_items(lambda i: work(open_picture(images[i])), range(len(images)), label)
+
+
+def map_items(
+    work: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+) -> Iterator[Result | ImageError]:
+    """`map_images` for work that makes its own picture from each item, such as a crop."""
+    return stream(partial(attempt, work), items, label)
 
 
 def map_batches(

@@ -1,14 +1,12 @@
 """Drawing the descriptors that textons are learned from."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from textons._core.parallel import stream
 from textons._core.types import Float32, Int64
-from textons._run.runner import attempt, without_errors
+from textons._run.runner import map_items, without_errors
 from textons.io.picture import ImageSource, Picture, open_picture
 
 
@@ -35,7 +33,7 @@ def sample_images(
     def draw_from(number: int) -> list[Float32]:
         return draw(open_picture(images[number]), number, np.random.default_rng([seed, number]))
 
-    drawn = without_errors(stream(partial(attempt, draw_from), chosen, "Sampling descriptors"))
+    drawn = without_errors(map_items(draw_from, chosen, "Sampling descriptors"))
     return [
         Sample(np.concatenate(parts), np.repeat(codes[list(chosen)], list(map(len, parts))))
         for parts in zip(*drawn, strict=True)

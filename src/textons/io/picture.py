@@ -1,6 +1,6 @@
 """Pictures, and the one reader that makes them from files and arrays."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textons._core.errors import DataError, ImageError
-from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Window
 from textons.io.decoders import is_eight_bit_file
 from textons.io.label_images import LabelImage
 from textons.io.masks import counted_pixels, fill_outside, transparency_cut
-from textons.io.messages import UNNAMED_IMAGE, naming_image, raise_refusals
+from textons.io.messages import UNNAMED_IMAGE, naming_image
 from textons.io.raster import Raster, Storage, implied_full_scale
 from textons.io.raster_reader import RasterReader
 from textons.io.sources import ImageData, buffered, file_name, is_file
@@ -259,29 +258,6 @@ def check_images(images: Any) -> list[ImageSource]:
         if not (is_file(source) or isinstance(source, np.ndarray | Masked | Picture)):
             raise DataError(f"image {index} is a {type(source).__name__}, not a file or an array")
     return sources
-
-
-def for_each_image(
-    function: Callable[[Item], Result], items: Sequence[Item], label: str
-) -> list[Result]:
-    """`spread`, with one `ImageError` at the end that names every image that was refused."""
-    raise_refusals(results := try_each_image(function, items, label))
-    return [result for result in results if not isinstance(result, ImageError)]
-
-
-def try_each_image(
-    function: Callable[[Item], Result], items: Sequence[Item], label: str
-) -> list[Result | ImageError]:
-    """`spread`, with its `ImageError` in the place of each image that was refused."""
-
-    def attempt(item: Item) -> Result | ImageError:
-        try:
-            return function(item)
-        except ImageError as error:
-            # Without its traceback, which would keep the pixels alive.
-            return error.bare()
-
-    return spread(attempt, items, label)
 
 
 def _rows(array: NDArray[Any]) -> Iterable[Any]:

@@ -44,7 +44,7 @@ def save_crops(
             crop = cut_region(images[row], region)
         except ImageError as error:
             # Without its traceback, which would keep the pixels alive.
-            return ImageError(str(error))
+            return error.bare()
         name = f"{row + 1:05}-{Path(found.paths[row]).stem}.png"
         with atomic_write(root / name, NEW_FILE) as temporary:
             temporary.write_bytes(deep_png(crop.pixels, crop.mask))

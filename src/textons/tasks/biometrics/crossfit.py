@@ -17,8 +17,9 @@ from textons._core.blocks import as_row
 from textons._core.errors import DataError
 from textons._core.parallel import spread
 from textons._core.types import Bools, Float32, Float64, Int64
+from textons._run.runner import map_items, without_errors
 from textons.classifiers.base import group_rows, groups_per_class
-from textons.io.picture import Picture, for_each_image
+from textons.io.picture import Picture
 from textons.tasks.biometrics.comparer import Comparer, best_of_sets, weighed_scores
 from textons.tasks.biometrics.cues import Bytes, Cue
 from textons.tasks.biometrics.degraded import MILD, degraded, moved
@@ -163,7 +164,7 @@ def _fit_cue(
     def describe(row: int) -> list[Float32]:
         return list(map(as_row, extract_each(extractors, pictures[row])))
 
-    described = for_each_image(describe, range(len(pictures)), "Describing images")
+    described = without_errors(map_items(describe, range(len(pictures)), "Describing images"))
 
     def finish(index: int) -> tuple[Cue, Bytes]:
         rows, own = np.array([image[index] for image in described]), trainings[index]
@@ -197,7 +198,9 @@ def _guarded_trial(
     guard: Guard, pictures: Sequence[Picture], probe_rows: Int64, reference_rows: Int64
 ) -> _Trial:
     used = np.union1d(probe_rows, reference_rows)
-    packed = for_each_image(lambda row: guard.pack(pictures[row]), used.tolist(), "Describing")
+    packed = without_errors(
+        map_items(lambda row: guard.pack(pictures[row]), used.tolist(), "Describing")
+    )
     parts = np.frombuffer(b"".join(packed), np.uint8).reshape(len(used), -1)
     probes, references = (parts[np.searchsorted(used, x)] for x in (probe_rows, reference_rows))
     pairs = guard.pairwise(probes, references)

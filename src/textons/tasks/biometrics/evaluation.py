@@ -11,10 +11,10 @@ from textons._core.errors import DataError, ImageError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import conform
 from textons._core.types import Bools
+from textons._run.runner import map_items
 from textons.classifiers.base import group_rows
 from textons.copies import find_originals
 from textons.io.messages import raise_refusals
-from textons.io.picture import try_each_image
 from textons.tasks.biometrics.crossfit import FOLDS
 from textons.tasks.biometrics.experiments import Experiments, Identity
 from textons.tasks.biometrics.matcher import USUAL_RATE, Matcher
@@ -165,10 +165,12 @@ def half_of_the_people(samples: Samples, seed: int) -> Bools:
 def _with_a_region(samples: Samples, matcher: Matcher) -> Samples:
     traits = sorted(set(samples.traits.tolist()))
     regions = dict(zip(traits, matcher.regions(traits), strict=True))
-    found = try_each_image(
-        lambda row: cut_region(samples.images[row], regions[samples.traits[row]]).name,
-        range(len(samples)),
-        "Finding regions",
+    found = list(
+        map_items(
+            lambda row: cut_region(samples.images[row], regions[samples.traits[row]]).name,
+            range(len(samples)),
+            "Finding regions",
+        )
     )
     return _taken(samples, found)
 

@@ -60,8 +60,9 @@ class Likeness(Stage, tag="likeness"):
         if len(beyond := np.flatnonzero((measures < low) | (measures > high))):
             cause = _CAUSES[beyond[0]][int((measures > high)[beyond[0]])]
             raise ImageError(
-                f"{picture.name}: it is {cause} than the images that the matcher "
-                "was fitted on; take it again, or fit a matcher on images like it"
+                f"it is {cause} than the images that the matcher "
+                "was fitted on; take it again, or fit a matcher on images like it",
+                picture.name,
             )
 
 
@@ -83,7 +84,7 @@ def without_flat_parts(picture: Picture) -> Picture:
     if picture.mask is not None:
         inside &= picture.mask
     if np.count_nonzero(inside) < 0.05 * inside.size:
-        raise ImageError(f"{picture.name}: the picture is nearly all flat black or white")
+        raise ImageError("the picture is nearly all flat black or white", picture.name)
     return Picture(fill_outside(grey, inside), inside, picture.name)
 
 

@@ -12,9 +12,10 @@ from textons._core.errors import DataError, ImageError, ParameterError
 from textons._core.parallel import running
 from textons._core.stage import Stage, fitted, unstored
 from textons._core.types import Float64, Int64, PathLike, Seed
+from textons._run.runner import map_items, without_errors
 from textons.classifiers.base import group_rows, groups_per_class
 from textons.io.messages import raise_refusals
-from textons.io.picture import ImageSource, check_images, for_each_image, try_each_image
+from textons.io.picture import ImageSource, check_images
 from textons.models.storage import load_stage, save_stage
 from textons.tasks.biometrics.comparer import Comparer
 from textons.tasks.biometrics.crossfit import fit_comparer
@@ -106,10 +107,12 @@ class Matcher(Stage, tag="matcher"):
         with running(self.n_jobs, self.progress):
             crops = {region: Crops(samples.images, region) for region in regions}
             by_trait = {trait: crops[region] for trait, region in zip(traits, regions, strict=True)}
-            for_each_image(
-                lambda row: by_trait[samples.traits[row]][row].name,
-                range(len(samples)),
-                "Checking images",
+            without_errors(
+                map_items(
+                    lambda row: by_trait[samples.traits[row]][row].name,
+                    range(len(samples)),
+                    "Checking images",
+                )
             )
             alike = _matched_alike(samples, by_trait, methods, regions)
             for (method, region, span), members in alike.items():
@@ -183,8 +186,8 @@ class Matcher(Stage, tag="matcher"):
         """Each image's template, or why it is refused. If `checked`, it must be like the fit's."""
         jobs = list(zip(map(self.comparer, traits), images, strict=True))
         with running(self.n_jobs, self.progress):
-            return try_each_image(
-                lambda job: job[0].template(job[1], checked), jobs, "Describing images"
+            return list(
+                map_items(lambda job: job[0].template(job[1], checked), jobs, "Describing images")
             )
 
     def regions(self, traits: Sequence[str]) -> list[RegionName]:

@@ -39,7 +39,7 @@ def cut_region(image: ImageSource, region: RegionName) -> Picture:
     if part.pixels.size > _MOST_PIXELS and part.inner_area(0):
         (part,) = scaled_view(part, (_MOST_PIXELS / part.pixels.size) ** 0.5, 0, None)
     if _is_blank(part):
-        raise ImageError(f"{picture.name}: the picture is blank; no texture can be seen in it")
+        raise ImageError("the picture is blank; no texture can be seen in it", picture.name)
     return Picture(np.ascontiguousarray(part.pixels), part.mask, picture.name)
 
 
