@@ -14,11 +14,11 @@ import numpy as np
 from speed import best_times
 
 import textons
-from textons._core.parallel import running
-from textons.tasks.biometrics import Matcher, evaluate, save_crops
-from textons.tasks.biometrics.enrolled import Enrolled, shortlist_size
-from textons.tasks.biometrics.evaluation import first_visit, half_of_the_people
-from textons.tasks.biometrics.samples import as_samples
+from textons._core.parallel import run_with
+from textons.biometrics import Matcher, evaluate, save_crops
+from textons.biometrics.enrolled import Enrolled, shortlist_size
+from textons.biometrics.evaluation import first_visit, half_of_the_people
+from textons.biometrics.samples import as_samples
 
 RATE = 0.001
 GALLERY = 100_000
@@ -55,7 +55,7 @@ def shortlist(manifest):
         print(f"Shortlist of {shortlist_size(len(names))} in {len(names)}, {name}: {right:.2%}")
 
 
-@running(jobs=1)
+@run_with(jobs=1)
 def speed(manifest):
     """Times do not depend on whom the matcher was fitted on, so a few people will do."""
     samples = as_samples(manifest)

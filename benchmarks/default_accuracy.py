@@ -13,13 +13,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 
 import textons
-from textons._core.parallel import running, spread
+from textons._core.parallel import parallel_map, run_with
+from textons._io.images.picture import open_picture
+from textons.classification.training import training_features
+from textons.evaluation.shared_extraction import extract_each
 from textons.features import FeatureSet
 from textons.features.network import pooled
-from textons.io.picture import open_picture
-from textons.models.recipe import make_recipe
-from textons.models.training import training_features
-from textons.tasks.shared_extraction import extract_each
+from textons.methods.recipe import make_recipe
 
 
 def baseline_row(picture):
@@ -64,7 +64,7 @@ def fisher_accuracies(pictures, codes, network, tokens, splits):
             found.append([*auto.predict(features), *deep.predict(extended)])
         return found
 
-    correct = np.array(spread(labels, range(len(pictures)))) == codes[:, None, None]
+    correct = np.array(parallel_map(labels, range(len(pictures)))) == codes[:, None, None]
     return [correct[test, index].mean(axis=0) for index, (_, test) in enumerate(splits)]
 
 
@@ -76,15 +76,15 @@ def with_network(features, network, tokens):
 def compare(folder, sizes, count, cache):
     data = textons.load_dataset(folder)
     codes = np.unique(data.labels, return_inverse=True)[1]
-    pictures = spread(open_picture, data.images)
+    pictures = parallel_map(open_picture, data.images)
     network = make_recipe("deep").extractor.parts[0].fit([], codes[:0])
     saved = cache and cache / f"{Path(folder).name}.npz"
     if saved and saved.exists():
         tokens, probed, classical = np.load(saved).values()
     else:
-        both = spread(lambda picture: network_rows(network.tokens(picture)), pictures)
+        both = parallel_map(lambda picture: network_rows(network.tokens(picture)), pictures)
         tokens, probed = np.stack(both, axis=1)
-        classical = np.array(spread(baseline_row, pictures))
+        classical = np.array(parallel_map(baseline_row, pictures))
         if saved:
             np.savez(saved, tokens, probed, classical)
     rivals = (
@@ -116,6 +116,6 @@ if __name__ == "__main__":
         "| Data | Images | `auto` | `deep` | Probe | LBP + GLCM | `auto` errors | `deep` errors |"
     )
     print("|---" * 8 + "|")
-    with running():
+    with run_with():
         for folder in options.data:
             compare(folder, map(int, options.sizes.split(",")), options.splits, options.cache)

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from textons import TextureClassifier, load_dataset
-from textons._core.parallel import running
-from textons.tasks.evaluation import evaluate
+from textons._core.parallel import run_with
+from textons.evaluation.task import evaluate
 
 
 def sample(data, per_class):
@@ -58,6 +58,6 @@ if __name__ == "__main__":
     parser.add_argument("--label", default="label")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
-    with running(options.jobs):
+    with run_with(options.jobs):
         data = load_dataset(options.data, label=options.label)
         checks[options.check](sample(data, options.per_class))

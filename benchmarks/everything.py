@@ -84,7 +84,7 @@ def methods(bench, options):
 
 
 def method_names():
-    listing = "import json, textons.models.presets as p; print(json.dumps(list(p.METHODS)))"
+    listing = "import json, textons.methods.presets as p; print(json.dumps(list(p.METHODS)))"
     return json.loads(measure(["-c", listing])[1])
 
 

@@ -15,13 +15,13 @@ import damage
 import numpy as np
 
 import textons
-from textons._core.parallel import running
+from textons._core.parallel import run_with
 from textons._run.runner import map_items
+from textons.biometrics import Gallery, Matcher, Samples, cut_region, equal_error
+from textons.biometrics.enrolled import Enrolled
+from textons.biometrics.evaluation import first_visit
+from textons.biometrics.samples import as_samples
 from textons.classifiers.base import group_rows
-from textons.tasks.biometrics import Gallery, Matcher, Samples, cut_region, equal_error
-from textons.tasks.biometrics.enrolled import Enrolled
-from textons.tasks.biometrics.evaluation import first_visit
-from textons.tasks.biometrics.samples import as_samples
 
 RATE = 0.001
 #: The folder, the region, and the share of each side that a window at a random place keeps.
@@ -209,6 +209,6 @@ if __name__ == "__main__":
     parser.add_argument("--probes", type=int, default=50, help="how many strangers try each hand")
     parser.add_argument("--tuning", action="store_true")
     options = parser.parse_args()
-    with running(jobs=1):
+    with run_with(jobs=1):
         for part in options.parts:
             parts[part]()

@@ -11,15 +11,15 @@ import cv2
 import numpy as np
 
 from textons import ImageError, read_image
-from textons.io.datasets import find_images
-from textons.io.picture import Picture
-from textons.tasks.biometrics import Matcher
-from textons.tasks.biometrics.evaluation import acquired, first_visit
-from textons.tasks.biometrics.experiments import Experiments
-from textons.tasks.biometrics.hand import locate_hand, square
-from textons.tasks.biometrics.hand_pose import Pose
-from textons.tasks.biometrics.performance import performance
-from textons.tasks.biometrics.samples import as_samples
+from textons._io.datasets.dataset import find_images
+from textons._io.images.picture import Picture
+from textons.biometrics import Matcher
+from textons.biometrics.evaluation import acquired, first_visit
+from textons.biometrics.experiments import Experiments
+from textons.biometrics.hand import locate_hand, square
+from textons.biometrics.hand_pose import Pose
+from textons.biometrics.performance import performance
+from textons.biometrics.samples import as_samples
 
 SIZE = 800, 600
 #: Two crops show the same skin if their corners are on average within this share of a side.

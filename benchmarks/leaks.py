@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 
 import textons
-from textons._core.parallel import running
-from textons.copies import find_copies
+from textons._copies import find_copies
+from textons._core.parallel import run_with
 
 
 def jpeg(image, quality):
@@ -159,6 +159,6 @@ if __name__ == "__main__":
     parser.add_argument("--allow-overlaps", action="store_true")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    with running(options.jobs):
+    with run_with(options.jobs):
         sets = {path: textons.load_dataset(path, label=options.label) for path in options.data}
         checks[options.check](sets, options)

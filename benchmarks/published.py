@@ -15,15 +15,15 @@ import click
 import numpy as np
 
 from textons._core.errors import TextonsError
-from textons._core.parallel import running
+from textons._core.parallel import run_with
+from textons._io.datasets.dataset import load_dataset
+from textons._io.images.picture import open_picture
+from textons._io.outputs.kinds import OutputKind
+from textons._io.outputs.writing import atomic_write, check_writable
 from textons.classifiers.base import encode_labels, group_rows
-from textons.io.datasets import load_dataset
-from textons.io.output_kinds import OutputKind
-from textons.io.outputs import atomic_write, check_writable
-from textons.io.picture import open_picture
-from textons.models.presets import METHODS
-from textons.models.recipe import classifier_name, make_recipe
-from textons.tasks.evaluation import evaluate
+from textons.evaluation.task import evaluate
+from textons.methods.presets import METHODS
+from textons.methods.recipe import classifier_name, make_recipe
 
 PAGE = Path(__file__).parents[1] / "docs" / "comparison.md"
 
@@ -104,7 +104,7 @@ def main():
 @click.option("--jobs", default=-1, help="Threads. Default: every core.")
 def run(data, methods, settings, name, output, sizes, splits, classifier, jobs):
     """Measure accuracy. Each method's results are saved as it finishes."""
-    with running(jobs):
+    with run_with(jobs):
         for method in chosen(methods):
             identity = {"data": name or data.resolve().name, "method": method, "settings": settings}
             append_records(output, accuracies(data, identity, classifier, sizes, splits))
@@ -173,7 +173,7 @@ def time_per_image(data, methods, settings, name, output, count):
     first = [rows[0] for rows in group_rows(codes)]
     timed = [images[i] for i in np.linspace(0, len(images) - 1, count).astype(int)]
     for method in chosen(methods):
-        with running(jobs=1):
+        with run_with(jobs=1):
             extractor = make_recipe(method, settings=settings).extractor
             extractor.fit([images[i] for i in first], codes[first])
             seconds = []

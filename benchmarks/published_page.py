@@ -9,10 +9,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from published_figures import published_for
 
-from textons.io.output_kinds import OutputKind
-from textons.io.outputs import atomic_write
-from textons.models.presets import METHODS
-from textons.models.recipe import classifier_name
+from textons._io.outputs.kinds import OutputKind
+from textons._io.outputs.writing import atomic_write
+from textons.methods.presets import METHODS
+from textons.methods.recipe import classifier_name
 
 START, END = "<!-- results: written by benchmarks/published.py -->", "<!-- end of results -->"
 SWEPT = {"n_kept": "Textons kept, p", "n_textons": "Textons a class"}

@@ -14,7 +14,7 @@ import peers
 from threadpoolctl import threadpool_limits
 from timings import tables
 
-from textons._core.parallel import running
+from textons._core.parallel import run_with
 
 # Some peers are the tests' plain NumPy versions.
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -49,5 +49,5 @@ if __name__ == "__main__":
     parser.add_argument("family", nargs="*", default=every, help=", ".join(every))
     parser.add_argument("--write", action="store_true", help="update the rows of docs/speed.md")
     options = parser.parse_args()
-    with running(jobs=1), threadpool_limits(1):
+    with run_with(jobs=1), threadpool_limits(1):
         tables.show("Kernels", "Stage", rows(options.family), options.write and "kernels")

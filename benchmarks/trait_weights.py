@@ -8,11 +8,11 @@ import sys
 
 import numpy as np
 
-from textons.tasks.biometrics import Matcher
-from textons.tasks.biometrics.evaluation import acquired, first_visit, half_of_the_people
-from textons.tasks.biometrics.experiments import Experiments
-from textons.tasks.biometrics.performance import performance
-from textons.tasks.biometrics.samples import as_samples
+from textons.biometrics import Matcher
+from textons.biometrics.evaluation import acquired, first_visit, half_of_the_people
+from textons.biometrics.experiments import Experiments
+from textons.biometrics.performance import performance
+from textons.biometrics.samples import as_samples
 
 RATE = 0.001
 

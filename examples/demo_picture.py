@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from skimage.segmentation import find_boundaries
 
 import textons
-from textons.tasks.demo_images import write_demo_images
+from textons._io.datasets.demo_images import write_demo_images
 
 COLOURS = {"brick": (196, 78, 32), "grass": (22, 128, 84), "gravel": (44, 98, 184)}
 SIDE, GAP, MARGIN, TOP, BETWEEN = 128, 8, 28, 104, 52

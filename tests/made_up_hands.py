@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from textons.tasks.biometrics import Samples
+from textons.biometrics import Samples
 
 
 def skin(seed, side):

@@ -1,7 +1,7 @@
 """Short ways to call the readers of images."""
 
-from textons.io.label_images import LabelImage
-from textons.io.picture import PictureReader
+from textons._io.images.label_images import LabelImage
+from textons._io.images.picture import PictureReader
 
 
 def read_labels(source):

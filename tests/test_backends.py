@@ -13,12 +13,12 @@ import textons
 from textons import ImageError, Masked, ParameterError, TextureClassifier
 from textons._backends import CPU, Backend, backend, operations
 from textons._backends.stack import Stack
+from textons._io.images.picture import open_picture
 from textons.descriptors import MR8, DenseSIFT, Patches, RandomProjection, SortedRings, Tone
 from textons.dictionaries import GaussianMixture, KMeans
 from textons.encoders import FisherVector, Lasso, NearestTexton, TwoStageRidge
 from textons.features import LBP, Channel, Combined, TextonPipeline
-from textons.features.views import Region, standardised
-from textons.io.picture import open_picture
+from textons.features.views import Swatch, standardised
 
 torch = pytest.importorskip("torch")
 torch_device = pytest.importorskip("textons._backends.torch_device")
@@ -113,7 +113,7 @@ def test_operations_on_pixels(device, pixels, name, arguments):
 @pytest.mark.parametrize("mask", [None, DISC])
 def test_each_picture_is_standardised_alone_and_a_constant_becomes_zeros(device, mask):
     def second_of_two_regions(grey):
-        whole = Region(operations.resized(grey, (75, 83), True), mask)
+        whole = Swatch(operations.resized(grey, (75, 83), True), mask)
         return standardised([whole.crop(slice(30), slice(83)), whole])[1].pixels
 
     pictures = [GREY[0, :60], 5 * GREY[1, :60] + 100, np.full((60, 83), 0.3, "f4")]

@@ -5,10 +5,10 @@ from reference import statistical as reference
 from scipy import ndimage
 
 from textons import Masked
+from textons._io.images.picture import open_picture
 from textons.classifiers.shifted import ShiftedBhattacharyya
 from textons.descriptors.jets import jet
 from textons.features.bif import BIFColumns
-from textons.io.picture import open_picture
 
 SCALES = tuple(2 ** (np.arange(-1, 7) / 4))
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from textons.tasks.biometrics import equal_error
-from textons.tasks.biometrics.performance import Trials, performance
-from textons.tasks.biometrics.thresholds import ImpostorScores
+from textons.biometrics import equal_error
+from textons.biometrics.performance import Trials, performance
+from textons.biometrics.thresholds import ImpostorScores
 
 
 def test_equal_error_of_small_cases():

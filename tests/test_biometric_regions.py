@@ -9,9 +9,8 @@ from click.testing import CliRunner
 from made_up_hands import hand_photo
 
 from textons import ImageError, Masked, ModelFileError, ParameterError, load_dataset, read_image
-from textons.cli import main
-from textons.io.picture import Picture
-from textons.tasks.biometrics import (
+from textons._io.images.picture import Picture
+from textons.biometrics import (
     Gallery,
     Matcher,
     Samples,
@@ -21,8 +20,9 @@ from textons.tasks.biometrics import (
     load_subjects,
     save_crops,
 )
-from textons.tasks.biometrics.hand import locate_hand
-from textons.tasks.biometrics.hand_pose import Pose
+from textons.biometrics.hand import locate_hand
+from textons.biometrics.hand_pose import Pose
+from textons.cli import main
 
 
 def ground(name, tint=(1, 1, 1)):

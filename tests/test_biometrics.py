@@ -16,21 +16,14 @@ from made_up_hands import palm, palms, write_manifest
 
 from textons import DataError, ImageError, ModelFileError, OutputError, ParameterError
 from textons._core.blocks import FeatureSet
+from textons._io.images.picture import open_picture
+from textons._store.gallery_file import GalleryFile
+from textons.biometrics import Gallery, Matcher, Samples, evaluate, load_matcher, load_subjects
+from textons.biometrics.cues import FisherCue
+from textons.biometrics.enrolled import Enrolled, fuse
 from textons.classifiers import NearestSubspace
 from textons.cli import main
 from textons.features.pooled_sift import PooledSIFT
-from textons.io.gallery_file import GalleryFile
-from textons.io.picture import open_picture
-from textons.tasks.biometrics import (
-    Gallery,
-    Matcher,
-    Samples,
-    evaluate,
-    load_matcher,
-    load_subjects,
-)
-from textons.tasks.biometrics.cues import FisherCue
-from textons.tasks.biometrics.enrolled import Enrolled, fuse
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:(The fit has too few|Closed set|Nobody has|One hand)"
@@ -269,7 +262,7 @@ def test_enrolments_at_once_are_all_kept(codes, tmp_path):
 
 KILLED_WHILE_WRITING = """
 import os, sys
-from textons.io.gallery_file import GalleryFile, Record
+from textons._store.gallery_file import GalleryFile, Record
 
 def records():
     for number in range(3000):

@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from textons.cli import main
-from textons.models.presets import METHODS
+from textons.methods.presets import METHODS
 
 QUICK = "--method", "vz-patch", "--set", "n_textons=8"
 

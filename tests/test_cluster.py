@@ -15,11 +15,11 @@ from click.testing import CliRunner
 
 import textons
 from textons._core.errors import ClusterError
-from textons._core.parallel import running, spread
+from textons._core.parallel import parallel_map, run_with
 from textons._run import cluster, runner
 from textons.cli import main
+from textons.evaluation import trials
 from textons.features import Extractor
-from textons.tasks import trials
 
 distributed = pytest.importorskip("distributed")
 
@@ -128,8 +128,8 @@ def test_the_model_is_sent_once_and_few_tasks_are_in_flight(client, paths, on_cl
 @pytest.mark.parametrize("backend", ["dask", "loky"])
 def test_arrays_and_other_work_stay_in_this_process(client, backend):
     lock, options = threading.Lock(), {"client": client} if backend == "dask" else {}
-    with joblib.parallel_config(backend, **options), running(2):
-        assert set(spread(lambda _: lock and os.getpid(), range(4))) == {os.getpid()}
+    with joblib.parallel_config(backend, **options), run_with(2):
+        assert set(parallel_map(lambda _: lock and os.getpid(), range(4))) == {os.getpid()}
         assert set(witness().transform([np.ones((4, 4))] * 4)[:, 1]) == {os.getpid()}
 
 

@@ -4,9 +4,9 @@ import skimage.data
 from reference import competitive_code as reference
 
 import textons
+from textons._io.images.picture import Masked, open_picture
 from textons._kernels.templates import byte_products
 from textons.features.competitive_code import CompetitiveCode, ShiftedHamming
-from textons.io.picture import Masked, open_picture
 
 
 def code_of(image):

@@ -4,9 +4,9 @@ import pytest
 import skimage.data
 
 from textons import Masked
-from textons.copies import find_copies, search
-from textons.copies.candidates import similar_rows
-from textons.copies.landmarks import at_full_length
+from textons._copies import find_copies, search
+from textons._copies.candidates import similar_rows
+from textons._copies.landmarks import at_full_length
 
 GRAVEL, GRASS = skimage.data.gravel(), skimage.data.grass()
 PHOTO = GRAVEL[:160, :160]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from textons._core.errors import DataError, ParameterError
-from textons.io import manifests
-from textons.io.datasets import find_images, load_dataset
+from textons._io.datasets import manifests
+from textons._io.datasets.dataset import find_images, load_dataset
 
 CLEAN = "path,label,specimen\noak/1.png,01,a\noak/2.png,1,a\nelm/é 3.png,NA,b\n"
 

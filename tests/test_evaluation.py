@@ -20,16 +20,16 @@ from textons import (
     load_dataset,
     write_predictions,
 )
+from textons._copies import join_units
 from textons._core.blocks import Block
 from textons.classifiers import NearestNeighbour
 from textons.classifiers.distances import SquaredEuclidean
 from textons.cli import main
-from textons.copies import join_units
+from textons.evaluation import feature_file, trials
+from textons.evaluation.metrics import area_under_roc, success_rate
+from textons.evaluation.splits import Splitter
+from textons.evaluation.task import evaluate
 from textons.features import Extractor
-from textons.tasks import feature_file, trials
-from textons.tasks.evaluation import evaluate
-from textons.tasks.metrics import area_under_roc, success_rate
-from textons.tasks.splits import Splitter
 
 SMALL = {"n_textons": 4}
 EVENTS = []

@@ -10,8 +10,8 @@ from conftest import crops
 
 import textons
 from textons import ImageError, Masked, TextureClassifier
-from textons.io.picture import open_picture
-from textons.models.presets import METHODS
+from textons._io.images.picture import open_picture
+from textons.methods.presets import METHODS
 
 # Small dictionaries keep the tests quick.
 QUICK = {"n_textons": 4, "n_samples": 2000}

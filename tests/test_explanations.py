@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from safetensors.numpy import load_file
 
 from textons import DataError, Masked, TextureClassifier
+from textons.classification.evidence import evidence_map
 from textons.cli import main
-from textons.tasks.evidence import evidence_map
 
 HALVES = np.hstack([skimage.data.brick()[-100:, :100], skimage.data.grass()[-100:, :100]])
 

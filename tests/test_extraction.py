@@ -19,7 +19,7 @@ from textons import (
 )
 from textons._backends import backend
 from textons._core.blocks import FeatureSet
-from textons._core.parallel import running, spread, stream
+from textons._core.parallel import parallel_map, parallel_stream, run_with
 from textons._run import runner
 from textons.cli import main
 
@@ -28,9 +28,9 @@ SMALL = {"n_textons": 4}
 
 def test_threads_keep_order_and_do_not_run_far_ahead():
     started = []
-    with running(3):
-        assert spread(lambda item: -item, range(5000)) == [-item for item in range(5000)]
-        results = stream(started.append, range(5000))
+    with run_with(3):
+        assert parallel_map(lambda item: -item, range(5000)) == [-item for item in range(5000)]
+        results = parallel_stream(started.append, range(5000))
     next(results)
     results.close()
     assert len(started) <= 24
@@ -43,8 +43,8 @@ def test_an_error_stops_the_other_threads():
         started.append(item)
         return failed.wait() if item else 1 / item
 
-    with running(2), pytest.raises(ZeroDivisionError):
-        spread(work, range(100))
+    with run_with(2), pytest.raises(ZeroDivisionError):
+        parallel_map(work, range(100))
     failed.set()
     assert len(started) <= 3
 

@@ -9,9 +9,9 @@ from reference import detail as plain
 
 from textons import DataError, ImageError
 from textons._kernels.detail import block_words, part_agreements, strips
+from textons.biometrics import Gallery, Matcher, Samples, load_matcher
+from textons.biometrics.detail import ALIGNED, UNALIGNED
 from textons.cli import main
-from textons.tasks.biometrics import Gallery, Matcher, Samples, load_matcher
-from textons.tasks.biometrics.detail import ALIGNED, UNALIGNED
 
 RATE = 0.03
 PEOPLE = range(100, 112)

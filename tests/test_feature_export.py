@@ -8,8 +8,8 @@ import skimage.data
 from click.testing import CliRunner
 
 from textons import Masked, TextureClassifier, TextureFeatures
+from textons._io.images.regions import holds_regions
 from textons.cli import main
-from textons.io.regions import holds_regions
 
 PHOTO = skimage.data.gravel()[:90, :400]
 

@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from textons import Masked, TextureClassifier, load
 from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError, ImageError
+from textons._io.images.picture import open_picture
 from textons.classifiers import SquaredEuclidean
 from textons.classifiers.eigenspace import ClassGaussians, EigenspaceNeighbour
 from textons.descriptors import MR8
@@ -24,7 +25,6 @@ from textons.descriptors.local_fractal import LocalFractal, fit_growth
 from textons.dictionaries.merged import MergedKMeans
 from textons.features.registered import register
 from textons.features.responses import GaborMoments, quantile_means
-from textons.io.picture import open_picture
 
 QUICK = {"n_textons": 8, "stride": 2}
 METHODS = {

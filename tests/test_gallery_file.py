@@ -6,8 +6,8 @@ from pathlib import PurePosixPath, PureWindowsPath
 import pytest
 
 from textons import OutputError
-from textons.io.gallery_file import GalleryFile, Record, sqlite_uri
-from textons.tasks.biometrics import Gallery
+from textons._store.gallery_file import GalleryFile, Record, sqlite_uri
+from textons.biometrics import Gallery
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 

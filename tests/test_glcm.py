@@ -5,10 +5,10 @@ from skimage.feature import graycomatrix, graycoprops
 
 from textons import ImageError, Masked, TextureClassifier
 from textons._core.blocks import Block, FeatureSet
+from textons._io.images.picture import open_picture
 from textons.classifiers import NearestNeighbour, Ridge
 from textons.classifiers.standardised import Manhattan, Standardised
 from textons.features.glcm import GLCM
-from textons.io.picture import open_picture
 
 PHOTO = skimage.data.gravel()[:61, :74]
 

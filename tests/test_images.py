@@ -12,8 +12,8 @@ from PIL import Image, ImageOps
 from readers import read_labels
 
 from textons._core.errors import ImageError
-from textons.io import raster
-from textons.io.picture import read_image
+from textons._io.images import raster
+from textons._io.images.picture import read_image
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
 GREY = RGB[..., 0].copy()
@@ -201,7 +201,7 @@ def test_decoders_print_nothing(saved):
         saved("cut.tif", b"II*\0\xff\0\0\0"),
     ]
     script = (
-        "import sys, textons.io.picture as images\n"
+        "import sys, textons._io.images.picture as images\n"
         "for path in sys.argv[1:]:\n"
         "    try: print(len(images.read_image(path)))\n"
         "    except images.ImageError: print('refused')"

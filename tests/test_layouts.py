@@ -10,9 +10,9 @@ from PIL import Image
 
 import textons
 from textons import DataError, Masked, TextureClassifier, TextureFeatures
+from textons._io.datasets.dataset import find_images
+from textons.classification.inputs import image_list
 from textons.cli import main
-from textons.io.datasets import find_images
-from textons.models.inputs import image_list
 
 RNG = np.random.default_rng(0)
 IMAGES = list(RNG.integers(0, 256, (6, 40, 40), np.uint8))

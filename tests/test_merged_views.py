@@ -6,7 +6,7 @@ import pytest
 from conftest import crops
 
 from textons import TextureClassifier
-from textons.models import training
+from textons.classification import training
 
 SIDE = 96
 

@@ -12,12 +12,12 @@ from scipy.ndimage import gaussian_filter
 
 import textons
 from textons import DataError, ImageError, Masked, read_image
-from textons.io.geometry import Geometry
-from textons.io.map_files import write_map
-from textons.io.picture import check_images, open_picture
-from textons.io.regions import holds_regions
-from textons.io.windows import cut_into_tiles
-from textons.tasks.segmentation.scribbles import Scribbles
+from textons._io.images.geometry import Geometry
+from textons._io.images.map_files import write_map
+from textons._io.images.picture import check_images, open_picture
+from textons._io.images.regions import holds_regions
+from textons._io.images.windows import cut_into_tiles
+from textons.segmentation.scribbles import Scribbles
 
 GREY = np.random.default_rng(0).integers(1, 250, (64, 80), np.uint8)
 RGB = np.dstack([GREY, GREY[::-1], GREY[:, ::-1]])

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from textons import ModelFileError, TextonsError, TextureClassifier, load
-from textons.io.model_file import read_model_file, write_model_file
-from textons.io.output_kinds import OutputKind
-from textons.io.picture import open_picture
-from textons.tasks.inspection import summarise_model
+from textons._io.images.picture import open_picture
+from textons._io.outputs.kinds import OutputKind
+from textons._store.model_file import read_model_file, write_model_file
+from textons.classification.inspection import summarise_model
 
 RECIPES = {
     "auto": {"n_textons": 2, "n_dims": 8},

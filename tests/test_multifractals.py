@@ -4,11 +4,11 @@ import skimage.data
 from reference import statistical as reference
 
 from textons import ImageError, Masked
+from textons._io.images.picture import open_picture
 from textons._kernels.counts import box_dimensions
 from textons._kernels.wavelets import wavelet_leaders, wavelet_level, wavelet_spectra
 from textons.features.mfs import MultifractalSpectrum, local_density
 from textons.features.wmfs import WaveletSpectrum
-from textons.io.picture import open_picture
 
 PHOTO = skimage.data.gravel()[:96, :120]
 

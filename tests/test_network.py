@@ -12,9 +12,9 @@ from safetensors.numpy import load_file, save_file
 
 import textons
 from textons import MissingExtraError, ModelFileError, TextureClassifier
+from textons._io.images.picture import open_picture
+from textons._store.migrations import migrated
 from textons.features import NetworkFeatures, network, network_files
-from textons.io.picture import open_picture
-from textons.models.migrations import migrated
 
 SMALL = {"n_textons": 8}
 TINY = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2, "patch_size": 28}

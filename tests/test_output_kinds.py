@@ -11,13 +11,13 @@ from PIL import Image
 
 import textons
 from textons import OutputError, TextureClassifier, TextureFeatures
+from textons._io.images.image_marks import HEAT_MAP, TEXTURE_MAP
+from textons._io.outputs.kinds import FEATURES, PREDICTIONS, REPORT, SCORES
+from textons._io.outputs.writing import check_replaceable
+from textons._store.storage import output_kind
+from textons.biometrics import Matcher
+from textons.classification.evidence import write_heat_map
 from textons.cli import main
-from textons.io.image_marks import HEAT_MAP, TEXTURE_MAP
-from textons.io.output_kinds import FEATURES, PREDICTIONS, REPORT, SCORES
-from textons.io.outputs import check_replaceable
-from textons.models.storage import output_kind
-from textons.tasks.biometrics import Matcher
-from textons.tasks.evidence import write_heat_map
 
 SAVED = Path(__file__).parent / "saved"
 OLD, OLD_STAGES = SAVED / "outputs" / "0.2.0", SAVED / "format-1" / "0.2.0"

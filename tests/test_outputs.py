@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from textons._core.errors import OutputError
-from textons.io.output_kinds import OutputKind
-from textons.io.outputs import atomic_write, check_writable, plain_text, spreadsheet_text
+from textons._io.outputs.kinds import OutputKind
+from textons._io.outputs.writing import atomic_write, check_writable, plain_text, spreadsheet_text
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 TEXT = OutputKind("text", lambda _: True)
@@ -85,8 +85,8 @@ def test_the_replaced_files_group_is_kept(tmp_path):
 
 def test_a_killed_writers_files_are_cleared_by_the_next_save_and_a_live_ones_never(tmp_path):
     script = (
-        "from textons.io.outputs import atomic_write\n"
-        "from textons.io.output_kinds import NEW_FILE\n"
+        "from textons._io.outputs.writing import atomic_write\n"
+        "from textons._io.outputs.kinds import NEW_FILE\n"
         "with atomic_write('killed', NEW_FILE) as path:\n"
         "    path.write_text('half')\n"
         "    path.with_name('.of-a-library').write_text('half')\n"
@@ -142,8 +142,8 @@ def test_a_pipe_receives_the_bytes(tmp_path):
 @posix_only
 def test_redirected_standard_output_keeps_its_order(tmp_path):
     script = (
-        "from textons.io.outputs import atomic_write\n"
-        "from textons.io.output_kinds import NEW_FILE\n"
+        "from textons._io.outputs.writing import atomic_write\n"
+        "from textons._io.outputs.kinds import NEW_FILE\n"
         "print('before')\n"
         "with atomic_write('/dev/stdout', NEW_FILE) as path: path.write_text('rows\\n')\n"
         "print('after')"

@@ -5,10 +5,10 @@ from reference import statistical as reference
 from skimage.feature import local_binary_pattern
 
 from textons import ImageError, Masked, ParameterError, TextureFeatures
+from textons._io.images.picture import open_picture
 from textons.descriptors.patterns import Ring
 from textons.features.dlbp import FREQUENCIES, CircularGabor, DominantLBP
 from textons.features.lbp import LBP, CompletedLBP, LBPVariance
-from textons.io.picture import open_picture
 
 RINGS = [(8, 1), (8, 2), (16, 2), (24, 3), (12, 1.5), (5, 2.5)]
 PHOTO = skimage.data.gravel()[:61, :74]

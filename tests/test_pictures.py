@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from textons._core.errors import DataError, ImageError
+from textons._io.images.picture import Masked, check_images, open_picture
 from textons._run.runner import check_readable
-from textons.io.picture import Masked, check_images, open_picture
 
 RGB = np.random.default_rng(0).integers(0, 256, (40, 48, 3), np.uint8)
 GREY = RGB[..., 0].copy()

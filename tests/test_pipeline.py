@@ -4,13 +4,13 @@ import skimage.data
 from numpy.testing import assert_allclose
 
 from textons import ImageError, Masked
-from textons._core.parallel import running
+from textons._core.parallel import run_with
+from textons._io.images.picture import open_picture
 from textons.descriptors import MR8, DenseSIFT, Patches, SortedRings
 from textons.dictionaries import KMeans
 from textons.encoders import FisherVector, NearestTexton
 from textons.features import Channel, TextonPipeline
-from textons.features.views import Region, scaled_view, standardised, tiles
-from textons.io.picture import open_picture
+from textons.features.views import Swatch, scaled_view, standardised, tiles
 
 
 def pipeline(training, descriptor, encoder=None, **options):
@@ -40,21 +40,21 @@ def test_tiles_cover_each_grid_point_once_within_their_budget():
             rows, columns = np.array(pixels.shape) - margin
             return pixels[margin:rows:stride, margin:columns:stride].ravel()
 
-        parts = [grid(tile.pixels) for tile in tiles(Region(numbers, None), margin, stride, most)]
+        parts = [grid(tile.pixels) for tile in tiles(Swatch(numbers, None), margin, stride, most)]
         assert max(map(len, parts)) <= most
         assert np.array_equal(np.sort(np.concatenate(parts)), grid(numbers))
 
 
 @pytest.mark.parametrize("shape", [(3000, 4000), (40, 50_000), (700, 700)])
 def test_a_large_view_is_sampled_within_its_budget(shape):
-    view = scaled_view(Region(np.zeros(shape, "f4"), None), 2.0, 10, 400**2)
-    assert 0.4 < sum(region.pixels.size for region in view) / 400**2 < 1.2
+    view = scaled_view(Swatch(np.zeros(shape, "f4"), None), 2.0, 10, 400**2)
+    assert 0.4 < sum(swatch.pixels.size for swatch in view) / 400**2 < 1.2
 
 
 def test_views_are_standardised_and_constants_become_zeros(tile):
-    (region,) = standardised([Region(3 * tile + 7, None)])
-    assert_allclose(region.pixels, tile, atol=1e-5)
-    flat = scaled_view(Region(np.full((50, 50), 0.3, "f4"), None), 2**0.5, 4, None)
+    (swatch,) = standardised([Swatch(3 * tile + 7, None)])
+    assert_allclose(swatch.pixels, tile, atol=1e-5)
+    flat = scaled_view(Swatch(np.full((50, 50), 0.3, "f4"), None), 2**0.5, 4, None)
     assert not standardised(flat)[0].pixels.any()
 
 
@@ -79,7 +79,7 @@ def test_channels_that_share_work_and_a_border_give_what_each_gives_alone(traini
     fitted = TextonPipeline(tuple(channels), stride=2, pad=pad, n_samples=300)
     fitted.fit(training[0], np.arange(12) // 4)
     picture = open_picture(skimage.data.grass()[:230, :201])
-    (whole,) = standardised([Region(picture.grey, None)])
+    (whole,) = standardised([Swatch(picture.grey, None)])
     blocks = fitted.extract(picture)
     for descriptor, encoder, block in zip(
         descriptors, [book.encoder for book in fitted.codebooks_], blocks, strict=True
@@ -91,15 +91,15 @@ def test_channels_that_share_work_and_a_border_give_what_each_gives_alone(traini
 def test_the_tiles_of_one_picture_add_up_alike_on_any_number_of_threads(training):
     fitted = pipeline(training, Patches(3), FisherVector())
     picture = open_picture(skimage.data.grass()[:300])
-    with running(jobs=1):
+    with run_with(jobs=1):
         alone = fitted.extract(picture)
-    with running(jobs=3):
+    with run_with(jobs=3):
         assert np.array_equal(fitted.extract(picture), alone)
 
 
 def test_a_sparse_grid_still_has_small_tiles():
-    region = Region(np.zeros((3000, 4000), "f4"), None)
-    assert max(tile.pixels.size for tile in tiles(region, 24, 50, 8192)) < 1.1 * 2**20
+    swatch = Swatch(np.zeros((3000, 4000), "f4"), None)
+    assert max(tile.pixels.size for tile in tiles(swatch, 24, 50, 8192)) < 1.1 * 2**20
 
 
 def test_subclasses_of_built_in_stages_are_obeyed(training):

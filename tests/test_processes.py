@@ -75,9 +75,9 @@ def test_workers_end_with_a_killed_parent(photos, tmp_path):
 def test_a_program_gets_workers_only_if_it_asks_and_the_job_is_long():
     program = """
 import os, sys, time, joblib, numpy as np
-from textons._core.parallel import running
+from textons._core.parallel import run_with
 from textons._run.runner import map_batches
-from textons.io.picture import Picture
+from textons._io.images.picture import Picture
 
 def run_each(work, count):
     pictures = [Picture(np.zeros((1, 1), "f4"))] * count
@@ -90,7 +90,7 @@ def processes(seconds, loads="os"):
         return os.getpid()
     return len(set(run_each(work, 40)))
 
-with running(2):
+with run_with(2):
     unasked = processes(0.02)
     with joblib.parallel_config("multiprocessing"):
         print(unasked, processes(0), processes(0.02), processes(0.02, loads="torch"))
@@ -102,14 +102,14 @@ with running(2):
 def test_abandoned_workers_begin_no_further_item():
     program = """
 import os, time, joblib
-from textons._core.parallel import running
+from textons._core.parallel import run_with
 from textons._run.processes import stream_apart
 
 def work(item):
     os.write(1, b".")
     time.sleep(0.05 if item < 5 else 1)
 
-with running(2), joblib.parallel_config("multiprocessing"):
+with run_with(2), joblib.parallel_config("multiprocessing"):
     results = stream_apart(work, range(40))
     for _ in range(5):
         next(results)
@@ -123,9 +123,9 @@ def test_threads_serve_where_the_system_allows_no_processes(monkeypatch):
     monkeypatch.setenv("JOBLIB_MULTIPROCESSING", "0")
     program = """
 import os, time, joblib, numpy as np
-from textons._core.parallel import running
+from textons._core.parallel import run_with
 from textons._run.runner import map_batches
-from textons.io.picture import Picture
+from textons._io.images.picture import Picture
 
 def run_each(work, count):
     pictures = [Picture(np.zeros((1, 1), "f4"))] * count
@@ -134,7 +134,7 @@ def run_each(work, count):
 def processes():
     return len(set(run_each(lambda _: time.sleep(0.02) or os.getpid(), 40)))
 
-with running(2):
+with run_with(2):
     unasked = processes()
     with joblib.parallel_config("multiprocessing"):
         print(unasked, processes())

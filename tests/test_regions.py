@@ -8,6 +8,9 @@ from skimage.feature import blob_log
 
 from textons import load
 from textons._core.errors import DataError, ImageError, ParameterError
+from textons._io.images.picture import Masked, open_picture
+from textons.classification.classifier import TextureClassifier
+from textons.classification.transformer import TextureFeatures
 from textons.descriptors.affine import adapt_shapes
 from textons.descriptors.detectors import HarrisCorners, LaplacianBlobs
 from textons.descriptors.keypoints import KeypointSIFT
@@ -17,9 +20,6 @@ from textons.dictionaries import KMeans
 from textons.encoders import NearestTexton
 from textons.features import Channel, TextonPipeline
 from textons.features.regions import RegionHistograms
-from textons.io.picture import Masked, open_picture
-from textons.models.classifier import TextureClassifier
-from textons.models.transformer import TextureFeatures
 
 SMALL = {
     "lazebnik": {"n_centres": 12},

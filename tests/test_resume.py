@@ -11,9 +11,8 @@ import pytest
 from click.testing import CliRunner
 from conftest import write_folders
 
-from textons._run import runner
+from textons._run import journal, runner
 from textons.cli import main
-from textons.io import journal
 
 FEATURES = "features", "photos", "--method", "lbp"
 PREDICT = "predict", "model", "photos"
@@ -23,7 +22,7 @@ JOURNAL = Path("out.csv" + journal.SUFFIX)
 SIGNALLED = """
 import os, sys
 from textons.cli import main
-from textons.io import journal
+from textons._run import journal
 from textons._run import runner
 
 def open_or_stop(path, open_picture=runner.open_picture):

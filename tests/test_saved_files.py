@@ -15,9 +15,9 @@ from numpy.testing import assert_allclose
 import textons
 import textons.biometrics
 from textons._core.stage import STAGES, Stage
-from textons.io.model_file import read_header
-from textons.models.migrations import _FORMAT_1_TAGS, migrated
-from textons.models.presets import METHODS
+from textons._store.migrations import _FORMAT_1_TAGS, migrated
+from textons._store.model_file import read_header
+from textons.methods.presets import METHODS
 
 SAVED = Path(__file__).parent / "saved" / "format-1"
 EXPECTED = json.loads((SAVED / "expected.json").read_text())

@@ -11,9 +11,9 @@ from made_up_hands import palm
 from numpy.testing import assert_allclose
 
 import textons
-from textons.io.gallery_file import Record
-from textons.tasks.biometrics.enrolled import Enrolled
-from textons.tasks.biometrics.recipes import make_cue
+from textons._store.gallery_file import Record
+from textons.biometrics.enrolled import Enrolled
+from textons.biometrics.recipes import make_cue
 
 SAVED = Path(__file__).parent / "saved" / "format-1"
 EXPECTED = json.loads((SAVED / "expected.json").read_text())

@@ -16,8 +16,8 @@ from sklearn.metrics import confusion_matrix
 
 from textons import ImageError, Masked, OutputError, ParameterError, TextureClassifier
 from textons.cli import main
-from textons.tasks.segmentation import model_seeds, planes, result, sample, segment
-from textons.tasks.segmentation.scribbles import Scribbles
+from textons.segmentation import model_seeds, planes, result, sample, segment
+from textons.segmentation.scribbles import Scribbles
 
 SIDE = 256
 ROWS, COLUMNS = np.mgrid[:SIDE, :SIDE]

@@ -5,11 +5,11 @@ import pytest
 from conftest import crops
 from numpy.testing import assert_allclose
 
+from textons._io.images.picture import open_picture
 from textons.descriptors import MR8
+from textons.evaluation.shared_extraction import extract_each
 from textons.features.overview import with_overview
-from textons.io.picture import open_picture
-from textons.models.recipe import make_recipe
-from textons.tasks.shared_extraction import extract_each
+from textons.methods.recipe import make_recipe
 
 
 def fits_of(method, **settings):

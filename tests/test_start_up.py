@@ -37,7 +37,7 @@ def export(install, home, images):
 
 
 def test_classifying_loads_nothing_that_only_training_or_an_extra_needs():
-    script = "import sys, textons.models.classifier; print(*sys.modules)"
+    script = "import sys, textons.classification.classifier; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "textons.classifiers.svm" in loaded
     assert not loaded & {"sklearn.svm", "sklearn.cluster", "skimage", "torch", "distributed"}

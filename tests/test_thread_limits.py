@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 from textons._core import thread_limits
-from textons._core.parallel import running, spread
+from textons._core.parallel import parallel_map, run_with
 
 START = """
 import threading, cv2, numpy as np, pytest, scipy.linalg, threadpoolctl, textons
-from textons._core.parallel import running, spread
+from textons._core.parallel import run_with, parallel_map
 
 def threads():
     pools = threadpoolctl.threadpool_info()
@@ -58,8 +58,8 @@ def test_an_error_lifts_the_limits_without_waiting_for_other_workers():
         started.wait(60)
         raise KeyError
 
-    with pytest.raises(KeyError), running(2):
-        spread(work, range(50))
+    with pytest.raises(KeyError), run_with(2):
+        parallel_map(work, range(50))
     after = threads()
     checked.set()
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
@@ -73,19 +73,19 @@ def test_limits_last_until_the_later_of_two_overlapping_calls_ends():
     entered, first_left, seen = threading.Event(), threading.Event(), []
 
     def second():
-        with running():
+        with run_with():
             entered.set()
             first_left.wait(60)
             seen.append(threads())
 
-    with running():
+    with run_with():
         (other := threading.Thread(target=second)).start()
         entered.wait(60)
     first_left.set()
     other.join()
     assert (seen, threads()) == ([{1}], before)
     with threadpoolctl.threadpool_limits(2):
-        with running():
+        with run_with():
             assert threads() == {1}
         assert threads() == before
     """)
@@ -113,6 +113,6 @@ class PerThreadBlas(threading.local):
 def test_a_library_with_limits_for_each_thread_is_limited_in_every_worker(monkeypatch):
     blas = PerThreadBlas()
     monkeypatch.setattr(thread_limits, "_blas", lambda: blas)
-    with running(2):
-        assert {blas.num_threads, *spread(lambda _: blas.num_threads, range(8))} == {1}
+    with run_with(2):
+        assert {blas.num_threads, *parallel_map(lambda _: blas.num_threads, range(8))} == {1}
     assert blas.num_threads == 4

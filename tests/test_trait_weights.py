@@ -6,9 +6,9 @@ from click.testing import CliRunner
 from made_up_hands import palm, palms, write_manifest
 
 from textons import DataError, ParameterError
+from textons.biometrics import Gallery, Matcher, load_matcher
+from textons.biometrics.enrolled import fuse, fused_threshold
 from textons.cli import main
-from textons.tasks.biometrics import Gallery, Matcher, load_matcher
-from textons.tasks.biometrics.enrolled import fuse, fused_threshold
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -8,6 +8,8 @@ from conftest import crops, write_folders
 from numpy.testing import assert_array_equal
 
 import textons
+from textons.classification.training import training_features
+from textons.classification.training_units import training_units
 from textons.classifiers import (
     ClassGaussians,
     EigenspaceNeighbour,
@@ -20,8 +22,6 @@ from textons.classifiers import (
 from textons.classifiers.balance import level_balance
 from textons.cli import main
 from textons.features import LBP
-from textons.models.training import training_features
-from textons.models.training_units import training_units
 
 RULES = [
     NearestNeighbour(),

@@ -9,10 +9,10 @@ from conftest import MATERIALS, crops
 from numpy.testing import assert_allclose
 
 from textons import Masked, TextureClassifier
+from textons._io.images.picture import open_picture
 from textons._kernels.lags import lag_gaps
 from textons.cli import main
 from textons.features.overview import Overview
-from textons.io.picture import open_picture
 
 
 def frames():

@@ -17,9 +17,9 @@ from click.testing import CliRunner
 from tqdm import tqdm
 
 import textons
+from textons.biometrics import load_subjects
 from textons.cli import main
 from textons.cli.streams import escaping_streams
-from textons.tasks.biometrics import load_subjects
 
 # It would set the window's title and clear the screen.
 NAME = "é\x1b]0;title\x07\x9b2J"

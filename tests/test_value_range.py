@@ -10,9 +10,9 @@ from scipy.ndimage import gaussian_filter
 
 import textons
 from textons import DataError, ImageError, TextureClassifier, TextureFeatures
+from textons._io.images.picture import open_picture
+from textons.biometrics.crop_export import save_crops
 from textons.cli import main
-from textons.io.picture import open_picture
-from textons.tasks.biometrics.crop_export import save_crops
 
 FROZEN = Path(__file__).parent / "saved" / "format-1" / "0.2.0"
 SMALL = {"n_textons": 4, "n_dims": 4, "max_points": 100}

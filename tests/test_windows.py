@@ -7,10 +7,10 @@ from PIL import Image
 from readers import read_labels, tiled
 
 from textons import ImageError, Masked, read_image
-from textons.io import map_files
-from textons.io.disk_array import DiskArray
-from textons.io.geometry import Geometry
-from textons.io.windows import cut_into_tiles, widened
+from textons._io.images import map_files
+from textons._io.images.disk_array import DiskArray
+from textons._io.images.geometry import Geometry
+from textons._io.images.windows import cut_into_tiles, widened
 
 SHAPE = (70, 90)
 WHOLE = (slice(0, 70), slice(0, 90))

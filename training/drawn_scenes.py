@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from drawn_hands import ORIGIN, WIDTH, draw_hand, noise, skin_colour
 
-from textons.tasks.biometrics.hand_pose import VIEW_SIDE, VIEW_VALLEYS, VIEW_WIDTH, Pose
-from textons.tasks.biometrics.valley_network import standardised
+from textons.biometrics.hand_pose import VIEW_SIDE, VIEW_VALLEYS, VIEW_WIDTH, Pose
+from textons.biometrics.valley_network import standardised
 
 FINDER_SIDE = 64
 

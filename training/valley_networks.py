@@ -17,7 +17,7 @@ from safetensors.numpy import save_file
 from torch import nn
 from torch.nn import functional
 
-from textons.tasks.biometrics.valley_network import CELL, STRIDES, UNIT, WEIGHTS
+from textons.biometrics.valley_network import CELL, STRIDES, UNIT, WEIGHTS
 
 CHANNELS = (3, 16, 32, 32, 64, 64, 64, 64, 64, 7)
 BATCH = 32

@@ -7,7 +7,7 @@ from peers import Case, sample_image
 from textons.descriptors import MR8, Patches
 from textons.dictionaries.sparse import SparseDictionary
 from textons.encoders.lasso import Lasso, LassoSolver
-from textons.models.presets import METHODS
+from textons.methods.presets import METHODS
 
 
 def objective(points, atoms, codes, penalty):

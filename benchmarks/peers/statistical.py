@@ -8,9 +8,9 @@ import skimage.data
 from skimage.feature import local_binary_pattern
 
 from peers import Case
+from textons._io.images.picture import open_picture
 from textons.features.glcm import GLCM
 from textons.features.lbp import LBP
-from textons.io.picture import open_picture
 
 
 def scikit_image_histogram(photo, points, radius):

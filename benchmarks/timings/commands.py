@@ -51,19 +51,19 @@ def _train(textons, f):
 
 
 def _found(f):
-    from textons.io.datasets import find_images
+    from textons._io.datasets.dataset import find_images
 
     return find_images([f.images])
 
 
 def _features(textons, f):
-    from textons.tasks.feature_export import export_features
+    from textons.classification.feature_export import export_features
 
     export_features(textons.load(f.model).extractor_, _found(f), f"{f.out}/rows.npz")
 
 
 def _inspect(textons, f):
-    from textons.tasks.inspection import summarise_model
+    from textons.classification.inspection import summarise_model
 
     summarise_model(textons.load(f.model), f.model)
 
@@ -167,7 +167,7 @@ def main(files, names):
     import logging
 
     import textons
-    import textons.models.classifier
+    import textons.classification.classifier
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("textons").setLevel(logging.INFO)

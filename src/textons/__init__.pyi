@@ -10,19 +10,19 @@ from ._core.errors import (
     TextonsError,
 )
 from ._core.stage import fitted
-from .io.datasets import Dataset, find_images, load_dataset
-from .io.picture import Masked, Picture, read_image
-from .models.classifier import Prediction, TextureClassifier
-from .models.suspect_labels import SuspectLabel
-from .models.transformer import TextureFeatures
+from ._io.datasets.dataset import Dataset, find_images, load_dataset
+from ._io.images.picture import Masked, Picture, read_image
+from ._loading import load
+from .classification.classifier import Prediction, TextureClassifier
+from .classification.evidence import evidence_map, write_heat_map
+from .classification.feature_export import export_features
+from .classification.suspect_labels import SuspectLabel
+from .classification.transformer import TextureFeatures
+from .evaluation.prediction_table import write_predictions
+from .evaluation.results import Evaluation
+from .evaluation.task import evaluate
 from .report.evaluation import write_evaluation_report
-from .tasks.evaluation import evaluate
-from .tasks.evaluation_results import Evaluation
-from .tasks.evidence import evidence_map, write_heat_map
-from .tasks.feature_export import export_features
-from .tasks.loading import load
-from .tasks.prediction_table import write_predictions
-from .tasks.segmentation import Segmentation, segment
+from .segmentation import Segmentation, segment
 
 __all__ = [
     "ClusterError",

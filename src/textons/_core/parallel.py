@@ -34,7 +34,7 @@ _LONGEST_RUN = 64
 _RUNS_PER_JOB = 8
 
 
-class Budget(NamedTuple):
+class RunOptions(NamedTuple):
     """How work is run. Negative `jobs` count back from every core, which is -1."""
 
     jobs: int = -1
@@ -42,61 +42,61 @@ class Budget(NamedTuple):
     device: str = "auto"
 
 
-_budget = ContextVar("budget", default=Budget())  # noqa: B039 (a tuple)
+_options = ContextVar("options", default=RunOptions())  # noqa: B039 (a tuple)
 
 
 @contextmanager
-def running(
+def run_with(
     jobs: int | None = None, progress: bool | None = None, device: str | None = None
 ) -> Iterator[None]:
     """Set the threads, progress bars and device of the work inside; None inherits."""
     if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
         raise ParameterError(f"jobs must be a whole number other than 0, not {jobs!r}")
-    outer = _budget.get()
+    outer = _options.get()
     shown = outer.progress if progress is None else progress
-    token = _budget.set(Budget(jobs or outer.jobs, shown, device or outer.device))
+    token = _options.set(RunOptions(jobs or outer.jobs, shown, device or outer.device))
     try:
         with serial_libraries():
             yield
     finally:
-        _budget.reset(token)
+        _options.reset(token)
 
 
-def current_budget() -> Budget:
-    """What the innermost `running` has set."""
-    return _budget.get()
+def run_options() -> RunOptions:
+    """What the innermost `run_with` has set."""
+    return _options.get()
 
 
 def thread_count() -> int:
-    """How many threads the current budget allows."""
-    jobs = _budget.get().jobs
+    """How many threads the current options allow."""
+    jobs = _options.get().jobs
     return int(jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1))
 
 
-def stream(
+def parallel_stream(
     function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
 ) -> Iterator[Result]:
     """Yield `function(item)` in order. With a label, show a progress bar if bars are on."""
-    # The budget is read now, since the caller may consume the results outside `running`.
-    budget = _budget.get()
+    # The options are read now, since the caller may consume the results outside `run_with`.
+    options = _options.get()
     jobs = min(thread_count(), len(items)) if len(items) > 1 else 1
     if jobs > 1:
-        results = _in_threads(function, items, jobs, Budget(1, False, budget.device))
+        results = _in_threads(function, items, jobs, RunOptions(1, False, options.device))
     else:
-        results = _in_turn(function, items, budget._replace(progress=False))
+        results = _in_turn(function, items, options._replace(progress=False))
     return with_progress(results, len(items), label)
 
 
-def spread(
+def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
 ) -> list[Result]:
-    """`stream`, as a list."""
-    return list(stream(function, items, label))
+    """`parallel_stream`, as a list."""
+    return list(parallel_stream(function, items, label))
 
 
 def with_progress(results: Iterable[Result], count: int, label: str | None) -> Iterator[Result]:
     """The same results, counted on a progress bar if there is a label and bars are on."""
-    if label is None or not _budget.get().progress:
+    if label is None or not _options.get().progress:
         return iter(results)
     # A log file keeps every redrawing.
     seconds = 0.1 if sys.stderr.isatty() else 5
@@ -128,23 +128,23 @@ def timed_run(function: Callable[[Item], Result], items: Iterable[Item]) -> Run[
 
 
 def _in_turn(
-    function: Callable[[Item], Result], items: Sequence[Item], budget: Budget
+    function: Callable[[Item], Result], items: Sequence[Item], options: RunOptions
 ) -> Iterator[Result]:
     for item in items:
-        with running(*budget):
+        with run_with(*options):
             result = function(item)
         yield result
 
 
 def _in_threads(
-    function: Callable[[Item], Result], items: Sequence[Item], jobs: int, each: Budget
+    function: Callable[[Item], Result], items: Sequence[Item], jobs: int, each: RunOptions
 ) -> Iterator[Result]:
     abandoned, employer = Event(), current_hold()
 
     def run(numbers: range) -> Run[Result]:
         if abandoned.is_set():
             return [], 0.0
-        with serial_libraries(employer), running(*each):
+        with serial_libraries(employer), run_with(*each):
             return timed_run(function, (items[i] for i in numbers if not abandoned.is_set()))
 
     pool = ThreadPoolExecutor(jobs)

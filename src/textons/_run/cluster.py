@@ -21,10 +21,10 @@ from typing import Any
 import joblib
 
 from textons._core.errors import ClusterError, ImageError, missing_extra
+from textons._io.images.picture import ImageSource, Masked
 from textons._run import worker_entry
 from textons._run.worker import Task, file_size
 from textons._run.worker_entry import python_version
-from textons.io.picture import ImageSource, Masked
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 30

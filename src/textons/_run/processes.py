@@ -17,7 +17,15 @@ from typing import Any, TypeVar
 from joblib import wrap_non_picklable_objects
 
 from textons._core.errors import TextonsError
-from textons._core.parallel import Run, in_runs, running, spread, stream, thread_count, timed_run
+from textons._core.parallel import (
+    Run,
+    in_runs,
+    parallel_map,
+    parallel_stream,
+    run_with,
+    thread_count,
+    timed_run,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,10 +44,10 @@ _abandoned: ctypes.c_bool
 
 
 def stream_apart(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`stream` for a function with no side effects, in processes if the work repays them."""
+    """`parallel_stream` for a function with no side effects, in processes if that pays."""
     jobs = thread_count()
     if _uses_torch() or not 1 < jobs < len(items) / (2 * _TRIALS_PER_JOB):
-        return stream(function, items)
+        return parallel_stream(function, items)
     return _after_trials(function, items, jobs)
 
 
@@ -48,9 +56,9 @@ def _after_trials(
 ) -> Iterator[Result]:
     """The first few items show what one costs, and load the kernels before any worker starts."""
     first, rest = items[: _TRIALS_PER_JOB * jobs], items[_TRIALS_PER_JOB * jobs :]
-    with running(jobs):
-        trials = spread(lambda item: timed_run(function, [item]), first)
-        in_threads = stream(function, rest)
+    with run_with(jobs):
+        trials = parallel_map(lambda item: timed_run(function, [item]), first)
+        in_threads = parallel_stream(function, rest)
     yield from (result for (result,), _ in trials)
     method, each = _start_method(), min(seconds for _, seconds in trials)
     if _uses_torch() or each * len(rest) < _LEAST_SECONDS[method]:
@@ -86,7 +94,7 @@ def _start_method() -> str:
 def _run(
     function: Callable[[Item], Result], items: Sequence[Item], numbers: Iterable[int]
 ) -> Run[Result]:
-    with running(1, progress=False):
+    with run_with(1, progress=False):
         return timed_run(function, (items[number] for number in numbers))
 
 

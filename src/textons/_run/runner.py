@@ -13,11 +13,17 @@ from joblib.parallel import MultiprocessingBackend, get_active_backend
 
 from textons._backends import backend
 from textons._core.errors import ImageError
-from textons._core.parallel import current_budget, running, stream, thread_count, with_progress
+from textons._core.parallel import (
+    parallel_stream,
+    run_options,
+    run_with,
+    thread_count,
+    with_progress,
+)
+from textons._io.images.picture import ImageSource, Picture, open_picture
+from textons._io.messages import raise_refusals
 from textons._run.cluster import can_use_cluster, run_on_cluster, task_size
 from textons._run.processes import stream_apart
-from textons.io.messages import raise_refusals
-from textons.io.picture import ImageSource, Picture, open_picture
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -41,7 +47,7 @@ def map_items(
     work: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
 ) -> Iterator[Result | ImageError]:
     """`map_images` for work that makes its own picture from each item, such as a crop."""
-    return stream(partial(attempt, work), items, label)
+    return parallel_stream(partial(attempt, work), items, label)
 
 
 def map_batches(
@@ -61,11 +67,11 @@ def map_batches(
     run_batch = partial(_run_batch, read or open_picture, work)
     results: Iterable[Result | ImageError]
     if (client := _cluster(images)) is not None:
-        task = partial(_cluster_task, run_batch, least, current_budget().device)
+        task = partial(_cluster_task, run_batch, least, run_options().device)
         results = run_on_cluster(client, task, images)
     else:
         in_processes = isinstance(get_active_backend()[0], MultiprocessingBackend)
-        run = stream_apart if in_processes else stream
+        run = stream_apart if in_processes else parallel_stream
         results = chain.from_iterable(run(run_batch, _batches(images, range(len(images)), least)))
     return with_progress(results, len(images), label)
 
@@ -112,7 +118,7 @@ def check_readable(images: Sequence[ImageSource], minimum_side: int = 1) -> None
 def check_resources(images: Sequence[ImageSource]) -> None:
     """Before other long work, raise if the device or the cluster cannot take these images."""
     if _cluster(images) is None:
-        backend(current_budget().device)
+        backend(run_options().device)
     else:
         list(map_batches(lambda _, numbers: numbers, images[:1]))
 
@@ -130,12 +136,12 @@ def _cluster_task(
     images: Sequence[Any],
     numbers: range,
 ) -> list[Any]:
-    with running(1, device=device):
+    with run_with(1, device=device):
         return [each for batch in _batches(images, numbers, least) for each in run_batch(batch)]
 
 
 def _batches(images: Sequence[Any], numbers: range, least: int) -> list[_Batch]:
-    size = max(backend(current_budget().device).batch_size, least)
+    size = max(backend(run_options().device).batch_size, least)
     return [(images[i : i + size], numbers[i : i + size]) for i in range(0, len(images), size)]
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from textons._core.blocks import Block, FeatureSet
 from textons._core.errors import DataError
-from textons._core.parallel import running
+from textons._core.parallel import run_with
 from textons._core.stage import Stage, fitted
 from textons._core.types import Bools, Float32, Float64, Int64
 from textons.classifiers.balance import (
@@ -94,7 +94,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
         self.labels_, self.blocks_, self.balance_ = classes.tolist(), X.blocks, None
         counts = groups_per_class(codes, units)
         sizes = class_sizes(codes, counts)
-        with running():
+        with run_with():
             scores = self.learn(X, codes, units)
             scores[(counts[codes] < 2) | ~np.isfinite(scores).all(axis=1)] = np.nan
             self.held_out_scores_ = scores
@@ -110,7 +110,7 @@ class Classifier(ClassifierMixin, Stage):  # type: ignore[misc]
             X = self._histograms(validate_data(self, X, dtype=np.float32, order="C", reset=False))
         if [rows.shape[1] for rows in X.values] != [block.size for block in self.blocks_]:
             raise DataError("these features are not of the kind that the classifier was fitted on")
-        with running():
+        with run_with():
             return self._balanced(np.asarray(X.image_means(self.score_rows(X)), np.float64))
 
     def predict(self, X: FeatureSet | ArrayLike) -> NDArray[Any]:

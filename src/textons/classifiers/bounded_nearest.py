@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from textons._core.blocks import Block, FeatureSet
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.types import Bools, Count, Float32, Float64, Int64
 from textons.classifiers.distances import summed_distances
 from textons.classifiers.earth_movers import EarthMovers
@@ -95,7 +95,9 @@ def bounded_distances(
             tighten(query, bounds)
         return distances
 
-    return np.concatenate(spread(search, range(0, len(queries[0]), _ROWS_PER_TASK), "Comparing"))
+    return np.concatenate(
+        parallel_map(search, range(0, len(queries[0]), _ROWS_PER_TASK), "Comparing")
+    )
 
 
 def _bounds(block: Block, queries: Float32, references: Float32) -> Float32:

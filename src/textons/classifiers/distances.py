@@ -7,7 +7,7 @@ import numpy as np
 
 from textons._core.blocks import Block, Distance
 from textons._core.errors import DataError
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.types import Bools, Float32
 from textons._kernels.distances import chi_square, squared_gaps
 
@@ -63,7 +63,9 @@ def block_distances(
         parts = zip(blocks, queries, references, strict=True)
         return np.array([b.weight * b.distance.pairwise(q[chunk], r) for b, q, r in parts])
 
-    return np.concatenate(spread(compare, range(0, len(queries[0]), _QUERIES_PER_TASK)), axis=1)
+    return np.concatenate(
+        parallel_map(compare, range(0, len(queries[0]), _QUERIES_PER_TASK)), axis=1
+    )
 
 
 def summed_distances(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from textons._core.blocks import Block, FeatureSet
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64
 from textons.classifiers.base import group_rows
@@ -49,7 +49,7 @@ class Familiarity(Stage, tag="familiarity"):
             rows = _pooled(features[images])
             return images[_varied(summed_distances(self.blocks_, rows, rows))]
 
-        examples, checked = np.concatenate(spread(choose, samples)), np.concatenate(samples)
+        examples, checked = np.concatenate(parallel_map(choose, samples)), np.concatenate(samples)
         self.examples_, rows = _pooled(features[examples]), _pooled(features[checked])
         related = groups[checked, None] == groups[examples]
         if related.all():

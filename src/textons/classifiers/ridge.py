@@ -7,7 +7,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.lapack import dtrtri
 
 from textons._core.blocks import FeatureSet
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, NonNegative, Positive
 from textons._kernels.units import mean_units
@@ -134,7 +134,9 @@ class Ridge(Classifier, tag="ridge"):
         errors = problem.soft_errors(weights)
         while options and errors.mean() > _LEAST_GAIN:
             trials = [np.where(np.arange(len(weights)) == i, new, weights) for i, new in options]
-            gains = errors - np.array(spread(problem.soft_errors, trials, "Weighing features"))
+            gains = errors - np.array(
+                parallel_map(problem.soft_errors, trials, "Weighing features")
+            )
             doubts = caution * gains.std(axis=1) / gains.shape[1] ** 0.5
             surplus = gains.mean(axis=1) - np.maximum(doubts, _LEAST_GAIN)
             best = int(surplus.argmax())
@@ -152,7 +154,7 @@ class _Problem:
         self, features: FeatureSet, units: list[Float32], codes: Int64, groups: Int64, ridge: float
     ) -> None:
         self.features, self.units, self.codes, self.ridge = features, units, codes, ridge
-        self.grams = spread(lambda rows: rows @ rows.T, units)
+        self.grams = parallel_map(lambda rows: rows @ rows.T, units)
         self.targets = np.eye(codes.max() + 1)[codes[features.owners]]
         self.groups_per_class = groups_per_class(codes, groups)
         # Holding out one image alone would tilt the fit against its class, and hide weak signals.

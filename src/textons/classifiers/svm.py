@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 
 from textons._core.blocks import FeatureSet
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.stage import fitted
 from textons._core.types import Float32, Float64, Int64, Positive
 from textons._kernels.margins import smallest_margins
@@ -147,7 +147,9 @@ class KernelSVM(SampleClassifier, tag="kernel-svm"):
                 )
             ]
             points.sort(key=lambda point: np.hypot(*point))
-            errors.update(zip(points, spread(count_errors, points, "Tuning the SVM"), strict=True))
+            errors.update(
+                zip(points, parallel_map(count_errors, points, "Tuning the SVM"), strict=True)
+            )
             best = min(errors, key=lambda point: (errors[point], np.hypot(*point)))
         return cost * 2.0 ** best[0], gamma * 2.0 ** best[1]
 

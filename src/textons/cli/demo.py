@@ -20,7 +20,7 @@ from textons.cli.streams import echo_bold
 @click.pass_context
 def demo(context: click.Context, out: Path) -> None:
     """Train and test on photographs of brick, grass and gravel."""
-    from textons.tasks.demo_images import write_demo_images
+    from textons._io.datasets.demo_images import write_demo_images
 
     write_demo_images(out)
     click.echo(f"Wrote rotated and rescaled crops to {out / 'train'} and {out / 'test'}.")

@@ -14,7 +14,7 @@ from textons.cli.quoting import command_line
 from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:
-    from textons.tasks.evaluation_results import Evaluation, Interval, Result
+    from textons.evaluation.results import Evaluation, Interval, Result
 
 _MOST_CLASSES_SHOWN = 12
 _NOT_REPEATED = ("data", "report", "predictions", "as_json", "jobs", "scheduler", "quiet", "help")
@@ -88,9 +88,9 @@ def evaluate(
     If several images show one specimen or person, say so with --group-by or --group-pattern.
     """
     from textons import load_dataset, write_predictions
-    from textons.io.output_kinds import HELD_OUT_PREDICTIONS, REPORT
+    from textons._io.outputs.kinds import HELD_OUT_PREDICTIONS, REPORT
+    from textons.evaluation import task as evaluation
     from textons.report.evaluation import write_evaluation_report
-    from textons.tasks import evaluation
 
     context = click.get_current_context()
     if not train_per_class and context.get_parameter_source("repeats") != ParameterSource.DEFAULT:
@@ -136,7 +136,7 @@ def _fields(found: "Evaluation") -> dict[str, Any]:
 
 
 def _print(found: "Evaluation") -> None:
-    from textons.tasks.evaluation_results import weakest_first
+    from textons.evaluation.results import weakest_first
 
     click.echo(found.summary)
     sized = found.protocol == "learning curve"

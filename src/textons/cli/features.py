@@ -39,13 +39,13 @@ def features(
     """
     import numpy as np
 
-    from textons.io.datasets import find_images
-    from textons.io.journal import stamp
-    from textons.io.output_kinds import FEATURES
-    from textons.models.classifier import load_model
-    from textons.models.presets import METHODS
-    from textons.models.recipe import make_recipe
-    from textons.tasks.feature_export import export_features
+    from textons._io.datasets.dataset import find_images
+    from textons._io.outputs.kinds import FEATURES
+    from textons._run.journal import stamp
+    from textons.classification.classifier import load_model
+    from textons.classification.feature_export import export_features
+    from textons.methods.presets import METHODS
+    from textons.methods.recipe import make_recipe
 
     if (method is None) == (model is None):
         ready = [name for name in METHODS if not make_recipe(name).extractor.learns]

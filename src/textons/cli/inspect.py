@@ -16,10 +16,10 @@ from textons.cli.tables import echo_table, printable
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def inspect(model: str, report: str | None, as_json: bool) -> None:
     """Show a model's classes, settings and size."""
-    from textons.io.output_kinds import REPORT
-    from textons.models.classifier import load_model
+    from textons._io.outputs.kinds import REPORT
+    from textons.classification.classifier import load_model
+    from textons.classification.inspection import summarise_model
     from textons.report.model import write_model_report
-    from textons.tasks.inspection import summarise_model
 
     check_output(report, REPORT, [model])
     loaded = load_model(model)

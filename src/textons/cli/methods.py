@@ -7,8 +7,8 @@ import click
 def methods() -> None:
     """List the methods and classifiers, with their settings."""
     from textons._core.setting_text import settings_line
-    from textons.models.presets import METHODS
-    from textons.models.recipe import CLASSIFIERS, classifier_name
+    from textons.methods.presets import METHODS
+    from textons.methods.recipe import CLASSIFIERS, classifier_name
 
     click.echo("Methods (--method NAME), with the defaults of their settings (--set KEY=VALUE)\n")
     for name, method in METHODS.items():

@@ -68,9 +68,9 @@ def run_options(command: Command) -> Command:
     @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
     @wraps(command)
     def run(jobs: int | None, quiet: bool, **arguments: Any) -> Any:
-        from textons._core.parallel import running
+        from textons._core.parallel import run_with
 
-        with running(jobs, progress=not quiet):
+        with run_with(jobs, progress=not quiet):
             return command(**arguments)
 
     return run
@@ -92,13 +92,13 @@ def extraction_options(command: Command) -> Command:
         from joblib import parallel_config
 
         from textons._backends import backend
-        from textons._core.parallel import running
+        from textons._core.parallel import run_with
         from textons._run.cluster import connected
 
         if scheduler is None:
             backend(device)
         workers = parallel_config("multiprocessing") if scheduler is None else connected(scheduler)
-        with workers, running(device=device):
+        with workers, run_with(device=device):
             return command(**arguments)
 
     return run_options(run)

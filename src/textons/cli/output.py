@@ -16,8 +16,8 @@ from textons._core.errors import OutputError
 from textons.cli.streams import data_stream
 
 if TYPE_CHECKING:
-    from textons.io.journal import Resume
-    from textons.io.output_kinds import OutputKind
+    from textons._io.outputs.kinds import OutputKind
+    from textons._run.journal import Resume
 
 
 def check_output(path: str | None, kind: "OutputKind", inputs: Iterable[str | None]) -> None:
@@ -25,7 +25,7 @@ def check_output(path: str | None, kind: "OutputKind", inputs: Iterable[str | No
 
     An input is never replaced, even by a file of its own kind.
     """
-    from textons.io.outputs import check_writable, protect_other_kinds
+    from textons._io.outputs.writing import check_writable, protect_other_kinds
 
     if path is None:
         return
@@ -49,7 +49,7 @@ def standard_output() -> Iterator[TextIO]:
 @contextmanager
 def text_output(path: str | None, kind: "OutputKind") -> Iterator[TextIO]:
     """Standard output, or a UTF-8 file that appears only once it is whole."""
-    from textons.io.outputs import atomic_write
+    from textons._io.outputs.writing import atomic_write
 
     if path is None:
         with standard_output() as stream:
@@ -65,12 +65,12 @@ def text_output(path: str | None, kind: "OutputKind") -> Iterator[TextIO]:
 @contextmanager
 def resumable(*job: object) -> Iterator["Resume"]:
     """For work that depends on `job` and the device. SIGTERM ends it as tidily as Ctrl-C."""
-    from textons._core.parallel import current_budget
-    from textons.io.journal import Resume
+    from textons._core.parallel import run_options
+    from textons._run.journal import Resume
 
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             restore.callback(signal.signal, signal.SIGTERM, before or signal.SIG_DFL)
-        on_gpu = current_budget().device == "cuda"
+        on_gpu = run_options().device == "cuda"
         yield Resume((*job, on_gpu), partial(click.echo, err=True))

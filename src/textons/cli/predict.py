@@ -41,11 +41,11 @@ def predict(
     the same command goes on where it stopped.
     """
     from textons import ImageError
-    from textons.io.datasets import find_images
-    from textons.io.journal import journaled, stamp
-    from textons.io.output_kinds import PREDICTIONS
-    from textons.io.outputs import csv_cell, prepare_folder, protect_other_kinds
-    from textons.models.classifier import load_model
+    from textons._io.datasets.dataset import find_images
+    from textons._io.outputs.kinds import PREDICTIONS
+    from textons._io.outputs.writing import csv_cell, prepare_folder, protect_other_kinds
+    from textons._run.journal import journaled, stamp
+    from textons.classification.classifier import load_model
 
     if Path(model).is_dir():
         raise click.ClickException(f"{model} is a folder; give the model first, then the images")
@@ -56,8 +56,8 @@ def predict(
     extras = ["unfamiliar"] * flag_unfamiliar
     sources, drawings = found.images, []
     if heat_maps is not None:
-        from textons.io.image_marks import HEAT_MAP
-        from textons.tasks.evidence import write_heat_map
+        from textons._io.images.image_marks import HEAT_MAP
+        from textons.classification.evidence import write_heat_map
 
         prepare_folder(heat_maps, filter(None, [*found.paths, *found.masks]))
         extras.append("heat_map")

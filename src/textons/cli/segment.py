@@ -51,11 +51,10 @@ def segment(
     if sum(options[way] is not None for way in ("regions", "scribbles", "model")) != 1:
         raise click.UsageError("give exactly one of --regions, --scribbles and --model")
 
-    from textons import Masked
-    from textons.io.image_marks import TEXTURE_MAP
-    from textons.io.outputs import spreadsheet_text
-    from textons.tasks import segmentation
-    from textons.tasks.segmentation.result import check_map_names
+    from textons import Masked, segmentation
+    from textons._io.images.image_marks import TEXTURE_MAP
+    from textons._io.outputs.writing import spreadsheet_text
+    from textons.segmentation.result import check_map_names
 
     check_map_names(output, overlay, confidence)
     for path in (output, overlay, confidence):

@@ -10,7 +10,7 @@ from textons.cli.output import check_output
 from textons.cli.tables import printable
 
 if TYPE_CHECKING:
-    from textons.models.suspect_labels import SuspectLabel
+    from textons.classification.suspect_labels import SuspectLabel
 
 _MOST_NAMED = 20
 
@@ -40,7 +40,7 @@ def train(
     DATA is a folder with one subfolder per class, or a CSV manifest with path and label columns.
     """
     from textons import DataError, TextureClassifier, load_dataset
-    from textons.models.storage import output_kind
+    from textons._store.storage import output_kind
 
     dataset = load_dataset(data, **data_keywords)
     check_output(output, output_kind(TextureClassifier), [data, *dataset.paths, *dataset.masks])

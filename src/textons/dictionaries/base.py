@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from textons._core.errors import DataError
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.stage import Stage, fitted
 from textons._core.types import Count, Float32
 
@@ -68,7 +68,9 @@ class Dictionary(Stage):
         def learn_class(code: int) -> Float32:
             return self.learn(points[codes == code], np.random.default_rng([seed, code]))
 
-        self.atoms_ = np.concatenate(spread(learn_class, range(len(classes)), "Learning textons"))
+        self.atoms_ = np.concatenate(
+            parallel_map(learn_class, range(len(classes)), "Learning textons")
+        )
         return self
 
     def learn(self, samples: Float32, rng: np.random.Generator) -> Float32:

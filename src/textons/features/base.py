@@ -9,11 +9,11 @@ import numpy as np
 from textons._backends import CPU, Backend, is_portable, portable
 from textons._core.blocks import Block, Features, as_row
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.stage import Stage, fit_only, fitted
 from textons._core.types import Float32, Int64
+from textons._io.images.picture import ImageSource, Picture
 from textons._run.runner import attempt, until_error
-from textons.io.picture import ImageSource, Picture
 
 
 class Extractor(Stage):
@@ -65,7 +65,7 @@ class Extractor(Stage):
         """Each picture's `extract`, or its error. It runs on the backend if the stages can."""
         if backend != CPU and is_portable(self):
             return self._extract_on_device(pictures, backend)
-        return spread(partial(attempt, self.extract), pictures)
+        return parallel_map(partial(attempt, self.extract), pictures)
 
     @property
     def exported(self) -> "Extractor":

@@ -8,15 +8,15 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from textons._core.blocks import Block, Features
-from textons._core.parallel import stream
+from textons._core.parallel import parallel_stream
 from textons._core.types import Float32, Fraction, Int64
+from textons._io.images.picture import Picture
 from textons._kernels.counts import column_counts
 from textons._kernels.jets import basic_features
 from textons.classifiers.shifted import Shift, ShiftedBhattacharyya
 from textons.descriptors.jets import jet, jet_reach
 from textons.features.base import Extractor
 from textons.features.counting import grey_region, joint_names, strips
-from textons.io.picture import Picture
 
 Sigma: TypeAlias = Annotated[float, Meta(ge=0.5, le=4)]
 ScaleCount: TypeAlias = Annotated[int, Meta(ge=1, le=16)]
@@ -81,7 +81,7 @@ class BIFColumns(Extractor, tag="bif-columns"):
             return column_counts(labels, columns.reshape(steps.shape), self._n_labels, inside)
 
         parts = [r for r in strips(*pixels.shape) if region.crop(r, slice(None)).inner_area(0)]
-        counts = reduce(np.add, stream(count, parts))
+        counts = reduce(np.add, parallel_stream(count, parts))
         return [np.asarray(counts.reshape(1, -1) / counts[0].sum(), np.float32)]
 
     def labels(self, pixels: Float32, sigma: float, rows: slice = slice(None)) -> NDArray[np.uint8]:

@@ -18,7 +18,7 @@ from textons.encoders.base import Encoder
 from textons.features.base import Extractor
 from textons.features.described_view import View
 from textons.features.sampling import Sample
-from textons.features.views import Region
+from textons.features.views import Swatch
 
 
 class Codebook(Stage, tag="codebook"):
@@ -157,7 +157,7 @@ class TextonExtractor(Extractor):
 def describe_strips(descriptor: Descriptor, pixels: Float32, stride: int) -> Iterator[Float32]:
     """The descriptors of every `stride`-th pixel, in strips of rows that stay in the cache."""
     margin = descriptor.margin
-    padded = Region(pixels, None).padded(margin)
+    padded = Swatch(pixels, None).padded(margin)
     height = stride * max((descriptor.tile_points or 0) * stride // pixels.shape[1], 8)
     for top in range(0, len(pixels), height):
         strip = padded.crop(slice(top, top + height + 2 * margin), slice(None))

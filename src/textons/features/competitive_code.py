@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from textons._core.blocks import Block, Distance, Features
 from textons._core.errors import DataError
 from textons._core.types import Float32
+from textons._io.images.picture import Picture
 from textons._kernels.templates import WORDS, packed_directions, shifted_hamming, shifted_planes
 from textons.features.base import Extractor
-from textons.io.picture import Picture
 
 Shift = Annotated[int, Meta(ge=0, le=8)]
 

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from textons._core.errors import ImageError
 from textons._core.types import Bools, Float32
-from textons.features.views import Region, scaled_view
-from textons.io.picture import Picture
+from textons._io.images.picture import Picture
+from textons.features.views import Swatch, scaled_view
 
 PIXELS_AT_ONCE = 256**2
 
 
-def grey_region(picture: Picture, margin: int) -> Region:
+def grey_region(picture: Picture, margin: int) -> Swatch:
     """Return the grey picture, cropped to `margin` pixels around its mask if it has one."""
-    return scaled_view(Region(picture.grey, picture.mask), 1, margin, None)[0]
+    return scaled_view(Swatch(picture.grey, picture.mask), 1, margin, None)[0]
 
 
 def strips(rows: int, columns: int) -> list[slice]:

@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from textons._core.parallel import stream
+from textons._core.parallel import parallel_stream
 from textons._core.types import Float32, Window
 from textons.descriptors.base import Descriptor
-from textons.features.views import Region, windows
+from textons.features.views import Swatch, windows
 
 Result = TypeVar("Result")
 
@@ -19,15 +19,15 @@ _LEAST_SPREAD_POINTS = 2**16
 class View:
     """A picture at one scale, ready for descriptors whose margin is at most `margin`.
 
-    `regions` holds its pixels: in colour under the key True, and in standardised grey under False.
+    `swatches` holds its pixels: in colour under the key True, and in standardised grey under False.
     If `padded`, they have a mirrored border of `margin` pixels.
     """
 
-    def __init__(self, regions: dict[bool, list[Region]], margin: int, padded: bool) -> None:
-        self._regions, self._margin, self._padded = regions, margin, padded
+    def __init__(self, swatches: dict[bool, list[Swatch]], margin: int, padded: bool) -> None:
+        self._regions, self._margin, self._padded = swatches, margin, padded
         self._shared: dict[int, dict[Hashable, Any]] = {}
         #: How many pixels every descriptor could describe.
-        self.area = sum(region.inner_area(margin) for region in next(iter(regions.values())))
+        self.area = sum(swatch.inner_area(margin) for swatch in next(iter(swatches.values())))
 
     def describe(
         self, descriptor: Descriptor, stride: int, use: Callable[[Float32], Result]
@@ -36,23 +36,23 @@ class View:
         margin = descriptor.margin
         border = self._margin - margin if self._padded else 0
         tiles = [
-            (region, window)
-            for region in self._regions[descriptor.takes_colour]
-            for window in windows(region, margin, stride, descriptor.tile_points, border)
+            (swatch, window)
+            for swatch in self._regions[descriptor.takes_colour]
+            for window in windows(swatch, margin, stride, descriptor.tile_points, border)
         ]
 
-        def describe_tile(tile: tuple[Region, Window]) -> tuple[int, Result]:
-            region, window = tile
-            shared = self._shared.setdefault(id(region), {})
-            values, positions = descriptor.describe_window(region.pixels, window, stride, shared)
-            if region.mask is not None:
-                values = values[np.flatnonzero(region.mask[window][tuple(positions.T)])]
+        def describe_tile(tile: tuple[Swatch, Window]) -> tuple[int, Result]:
+            swatch, window = tile
+            shared = self._shared.setdefault(id(swatch), {})
+            values, positions = descriptor.describe_window(swatch.pixels, window, stride, shared)
+            if swatch.mask is not None:
+                values = values[np.flatnonzero(swatch.mask[window][tuple(positions.T)])]
             return len(values), use(values)
 
         found = 0
         # The tiles of a large picture share the cores, unless other pictures already do.
         many = self.area > _LEAST_SPREAD_POINTS * stride**2
-        for count, result in (stream if many else map)(describe_tile, tiles):
+        for count, result in (parallel_stream if many else map)(describe_tile, tiles):
             found += count
             yield result
         if not found and stride > 1:

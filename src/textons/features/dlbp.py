@@ -12,6 +12,7 @@ from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
 from textons._core.stage import fitted
 from textons._core.types import Int64
+from textons._io.images.picture import ImageSource, Picture
 from textons._run.runner import map_images, without_errors
 from textons.classifiers.distances import ChiSquare
 from textons.descriptors.patterns import MOST_CODE_POINTS, Ring
@@ -19,7 +20,6 @@ from textons.features.base import Extractor
 from textons.features.counting import PIXELS_AT_ONCE, as_histogram, counted, grey_region
 from textons.features.lbp import RingHistograms
 from textons.features.views import standardised, tiles
-from textons.io.picture import ImageSource, Picture
 
 Coverage: TypeAlias = Annotated[float, Meta(gt=0, le=1)]
 Frequencies: TypeAlias = Annotated[

@@ -9,13 +9,13 @@ from msgspec import Meta
 
 from textons._core.blocks import Block, Features
 from textons._core.types import Int32, Size
+from textons._io.images.picture import Picture
 from textons._kernels.cooccurrence import count_pairs, haralick, quantise
 from textons._kernels.patterns import TIE
 from textons.classifiers.distances import SquaredEuclidean
 from textons.classifiers.standardised import Standardised
 from textons.features.base import Extractor
 from textons.features.counting import joint_names, mask_too_thin
-from textons.io.picture import Picture
 
 Levels: TypeAlias = Annotated[int, Meta(ge=2, le=256)]
 Distances: TypeAlias = Annotated[tuple[Size, ...], Meta(min_length=1)]

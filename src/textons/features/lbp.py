@@ -12,6 +12,7 @@ from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
 from textons._core.stage import fitted
 from textons._core.types import Bools, Float32, Int64
+from textons._io.images.picture import ImageSource, Picture
 from textons._kernels.counts import add_counts, with_levels
 from textons._kernels.patterns import TIE
 from textons.classifiers.distances import ChiSquare
@@ -25,8 +26,7 @@ from textons.features.counting import (
     mask_too_thin,
 )
 from textons.features.sampling import sample_images
-from textons.features.views import Region, tiles
-from textons.io.picture import ImageSource, Picture
+from textons.features.views import Swatch, tiles
 
 PointCount: TypeAlias = Annotated[int, Meta(ge=2, le=64)]
 Radius: TypeAlias = Annotated[float, Meta(ge=0.5, le=64)]
@@ -92,7 +92,7 @@ class RingHistograms(Extractor):
         """Each tile's pixels, and which values of its maps count."""
         picture.require_side(self.minimum_side)
         found = False
-        for tile in tiles(Region(picture.grey, picture.mask), ring.margin, 1, PIXELS_AT_ONCE):
+        for tile in tiles(Swatch(picture.grey, picture.mask), ring.margin, 1, PIXELS_AT_ONCE):
             inside = None if tile.mask is None else ring.wholly_inside(tile.mask)
             if inside is None or inside.any():
                 found = True
@@ -194,7 +194,7 @@ class LBPVariance(RingHistograms, tag="lbp-variance"):
         quota = _VARIANCE_SAMPLES / len(images)
 
         def draw(picture: Picture, _: int, rng: np.random.Generator) -> list[Float32]:
-            chance = quota / Region(picture.grey, picture.mask).inner_area(0)
+            chance = quota / Swatch(picture.grey, picture.mask).inner_area(0)
             return [self._sample(picture, ring, chance, rng) for ring in self.rings]
 
         samples = sample_images(draw, images, range(len(images)), codes, seed)

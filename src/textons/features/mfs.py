@@ -8,13 +8,13 @@ from msgspec import Meta
 
 from textons._core.blocks import Block, Features
 from textons._core.types import Float32
+from textons._io.images.picture import Picture
 from textons._kernels.counts import SHORTEST_MAP, UNLABELLED, box_dimensions
 from textons._kernels.disc_sums import disc_sums
 from textons.classifiers.standardised import Manhattan
 from textons.descriptors.jets import jet
 from textons.features.base import Extractor
 from textons.features.counting import grey_region, mask_too_thin, strips
-from textons.io.picture import Picture
 
 Measure: TypeAlias = Literal["intensity", "gradient", "laplacian", "grey-level"]
 Measures: TypeAlias = Annotated[tuple[Measure, ...], Meta(min_length=1)]

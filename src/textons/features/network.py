@@ -16,11 +16,11 @@ from textons._core.blocks import Block, Features
 from textons._core.errors import ImageError, MissingExtraError, ModelFileError, missing_extra
 from textons._core.stage import fitted
 from textons._core.types import Count, Float32, Int64, NonNegative
+from textons._io.images.picture import ImageSource, Picture
 from textons.classifiers.distances import SquaredEuclidean
 from textons.features.base import Extractor
 from textons.features.network_files import DEFAULT_NETWORK, network_folder
-from textons.features.views import Region, around_mask
-from textons.io.picture import ImageSource, Picture
+from textons.features.views import Swatch, around_mask
 
 _SIDE = 224
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
@@ -164,9 +164,9 @@ def _unit_length(means: Float32) -> Float32:
 
 def _network_input(picture: Picture) -> Float32:
     """The rectangle around the mask as `(3, 224, 224)`, in the units of the network's training."""
-    region = around_mask(Region(picture.pixels, picture.mask), 0)
-    square = operations.resized(region.pixels, (_SIDE, _SIDE), min(region.pixels.shape[:2]) < _SIDE)
-    low, high = region.value_range()
+    swatch = around_mask(Swatch(picture.pixels, picture.mask), 0)
+    square = operations.resized(swatch.pixels, (_SIDE, _SIDE), min(swatch.pixels.shape[:2]) < _SIDE)
+    low, high = swatch.value_range()
     planes = np.atleast_3d((square - np.float32(low)) / np.float32(high - low)).transpose(2, 0, 1)
     return np.ascontiguousarray((planes - _IMAGENET_MEAN) / _IMAGENET_DEVIATION)
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from textons._core.blocks import Block, Features, FeatureSet
 from textons._core.types import Float32
+from textons._io.images.picture import Picture
 from textons._kernels.lags import lag_gaps
 from textons.classifiers.distances import SquaredEuclidean
 from textons.classifiers.overview_limits import FIGURES, GREY
 from textons.features.base import Combined, Extractor
-from textons.io.picture import Picture
 
 OVERVIEW = Block("overview", len(FIGURES), SquaredEuclidean(), columns=FIGURES)
 

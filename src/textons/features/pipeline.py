@@ -10,17 +10,17 @@ from msgspec import Meta
 from textons._backends import CPU, Backend, is_portable, portable
 from textons._core.blocks import Features
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.stage import fit_only
 from textons._core.types import Count, Float32, Int64, Size
+from textons._io.images.picture import ImageSource, Picture
 from textons.classifiers.base import group_rows
 from textons.descriptors.base import Descriptor
 from textons.features.codebook import Channel, Codebook, TextonExtractor
 from textons.features.described_view import View
 from textons.features.sampling import sample_images
 from textons.features.stacking import extract_in_stacks
-from textons.features.views import Region, scaled_view, standardised
-from textons.io.picture import ImageSource, Picture
+from textons.features.views import Swatch, scaled_view, standardised
 
 Scales = Annotated[tuple[Annotated[float, Meta(ge=1 / 64, le=4)], ...], Meta(min_length=1)]
 
@@ -105,7 +105,9 @@ class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
         # Per-class dictionaries spread their own work over the cores.
         indices = range(len(self.channels))
         self.codebooks_ = (
-            list(map(learn, indices)) if self._per_class else spread(learn, indices, "Learning")
+            list(map(learn, indices))
+            if self._per_class
+            else parallel_map(learn, indices, "Learning")
         )
         return self
 
@@ -135,12 +137,12 @@ class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
         """The picture at each usable scale."""
         picture.require_side(self.minimum_side)
         margin, found = self._margin, False
-        whole = Region(picture.pixels, picture.mask)
+        whole = Swatch(picture.pixels, picture.mask)
         kinds = {descriptor.takes_colour for descriptor in descriptors}
         sources = {colour: whole if colour else whole.converted(colour) for colour in kinds}
         for scale in self.scales:
-            regions = {kind: self._regions(sources[kind], scale, margin, kind) for kind in kinds}
-            view = View(regions, margin, self.pad)
+            swatches = {kind: self._regions(sources[kind], scale, margin, kind) for kind in kinds}
+            view = View(swatches, margin, self.pad)
             if view.area >= (1 if scale >= 1 else self.min_points):
                 found = True
                 yield view
@@ -151,14 +153,14 @@ class TextonPipeline(TextonExtractor, tag="texton-pipeline"):
                 picture.name,
             )
 
-    def _regions(self, whole: Region, scale: float, margin: int, colour: bool) -> list[Region]:
-        regions = scaled_view(whole, scale, margin, self.max_pixels)
-        regions = [region for region in regions if region.inner_area(0 if self.pad else margin)]
+    def _regions(self, whole: Swatch, scale: float, margin: int, colour: bool) -> list[Swatch]:
+        swatches = scaled_view(whole, scale, margin, self.max_pixels)
+        swatches = [swatch for swatch in swatches if swatch.inner_area(0 if self.pad else margin)]
         if colour:
-            regions = [region.converted(colour) for region in regions]
-        elif regions:
-            regions = standardised(regions)
-        return [region.padded(margin) for region in regions] if self.pad else regions
+            swatches = [swatch.converted(colour) for swatch in swatches]
+        elif swatches:
+            swatches = standardised(swatches)
+        return [swatch.padded(margin) for swatch in swatches] if self.pad else swatches
 
     def _stride(self, area: float, points: float | None = None) -> int:
         points = points or self.max_points

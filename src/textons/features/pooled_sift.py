@@ -10,14 +10,14 @@ from msgspec import Meta
 from textons._core.blocks import Features
 from textons._core.errors import ImageError
 from textons._core.types import Count, Float32, Int64, NonNegative, Size
+from textons._io.images.picture import ImageSource, Picture
 from textons.descriptors import DenseSIFT
 from textons.dictionaries import GaussianMixture
 from textons.encoders import FisherVector
 from textons.features.codebook import Channel, TextonExtractor
 from textons.features.pipeline import Scales
 from textons.features.sampling import sample_images
-from textons.features.views import Region, scaled_view, standardised
-from textons.io.picture import ImageSource, Picture
+from textons.features.views import Swatch, scaled_view, standardised
 
 _SAMPLED_IMAGES = 100
 
@@ -64,7 +64,7 @@ class PooledSIFT(TextonExtractor, tag="pooled-sift"):
     def _describe(self, picture: Picture) -> Float32:
         picture.require_side(self.minimum_side)
         sift = DenseSIFT(cell=self.cell)
-        whole = Region(without_shading(picture.grey, self.shading), picture.mask)
+        whole = Swatch(without_shading(picture.grey, self.shading), picture.mask)
         found = []
         for scale in self.scales:
             view = scaled_view(whole, scale, sift.margin, None)

@@ -11,8 +11,9 @@ from msgspec import Meta
 
 from textons._core.blocks import Block, Features
 from textons._core.errors import ParameterError
-from textons._core.parallel import spread
+from textons._core.parallel import parallel_map
 from textons._core.types import Count, Float32, Int64, Size
+from textons._io.images.picture import ImageSource, Picture, open_picture
 from textons._kernels.nearest import nearest_atoms
 from textons.classifiers.base import group_rows
 from textons.classifiers.earth_movers import EarthMovers
@@ -22,8 +23,7 @@ from textons.descriptors.scale_space import ScaleSpace
 from textons.dictionaries.kmeans import KMeans
 from textons.encoders.nearest import NearestTexton
 from textons.features.codebook import Codebook, TextonExtractor
-from textons.features.views import Region, scaled_view, standardised
-from textons.io.picture import ImageSource, Picture, open_picture
+from textons.features.views import Swatch, scaled_view, standardised
 
 CentreCount = Annotated[int, Meta(ge=1, le=200)]
 
@@ -96,7 +96,7 @@ class RegionHistograms(TextonExtractor, tag="region-histograms"):
                 for parts in zip(*described, strict=True)
             ]
 
-        learned = spread(
+        learned = parallel_map(
             learn, [rng.permutation(own)[:share] for own in members], "Learning textons"
         )
         self.codebooks_ = []
@@ -109,7 +109,7 @@ class RegionHistograms(TextonExtractor, tag="region-histograms"):
     def describe(self, picture: Picture) -> list[Float32]:
         """`(regions, dims)` values for each detector and, within it, each descriptor."""
         picture.require_side(self.minimum_side)
-        view = scaled_view(Region(picture.grey, picture.mask), 1, _CONTEXT, self.max_pixels)
+        view = scaled_view(Swatch(picture.grey, picture.mask), 1, _CONTEXT, self.max_pixels)
         found = [self._describe_part(part, len(view)) for part in standardised(view)]
         joined = (np.concatenate(parts) for parts in zip(*found, strict=True))
         return [unit_rows(values - values.mean(axis=1, keepdims=True)) for values in joined]
@@ -131,7 +131,7 @@ class RegionHistograms(TextonExtractor, tag="region-histograms"):
             (f"{detector.name}_{kind.name}", AtRegions(detector, kind)) for detector, kind in pairs
         ]
 
-    def _describe_part(self, part: Region, parts: int) -> list[Float32]:
+    def _describe_part(self, part: Swatch, parts: int) -> list[Float32]:
         space, values = ScaleSpace(part.pixels), []
         for detector in self.detectors:
             limit = -(-detector.max_regions // parts)

@@ -11,13 +11,13 @@ from textons._core.blocks import Features
 from textons._core.errors import ImageError
 from textons._core.stage import fit_only
 from textons._core.types import Count, Float32, Int64, Size
+from textons._io.images.picture import ImageSource, Picture
 from textons.descriptors.base import Descriptor
 from textons.dictionaries.base import Dictionary
 from textons.encoders.nearest import NearestTexton
 from textons.features.codebook import Channel, TextonExtractor
 from textons.features.sampling import sample_images
-from textons.features.views import Region, standardised, tiles
-from textons.io.picture import ImageSource, Picture
+from textons.features.views import Swatch, standardised, tiles
 
 Shift = Annotated[int, Meta(ge=0, le=256)]
 
@@ -127,7 +127,7 @@ class RegisteredViews(TextonExtractor, tag="registered-views"):
     def _lost(self) -> int:
         return 0 if self.pad else self._margin
 
-    def _views(self, picture: Picture) -> list[Region]:
+    def _views(self, picture: Picture) -> list[Swatch]:
         picture.require_side(self.minimum_side)
         width, spare = divmod(picture.grey.shape[1], self.n_views)
         if spare or width < self.minimum_side:
@@ -136,16 +136,16 @@ class RegisteredViews(TextonExtractor, tag="registered-views"):
                 f"{self.n_views} equal views side by side, each at least {self.minimum_side} wide",
                 picture.name,
             )
-        panels = [Region(panel, None) for panel in np.hsplit(picture.grey, self.n_views)]
+        panels = [Swatch(panel, None) for panel in np.hsplit(picture.grey, self.n_views)]
         crops = register([standardised([panel])[0].pixels for panel in panels], self.max_shift)
         inside = tuple(slice(self.max_shift, self.max_shift + side) for side in crops[0].shape)
-        views = [Region(c, None if picture.mask is None else picture.mask[inside]) for c in crops]
+        views = [Swatch(c, None if picture.mask is None else picture.mask[inside]) for c in crops]
         if not views[0].inner_area(self._lost):
             raise ImageError("the mask leaves nothing inside the first view", picture.name)
         return [view.padded(self._margin) for view in views] if self.pad else views
 
     def _stacks(
-        self, descriptor: Descriptor, views: list[Region], stride: int
+        self, descriptor: Descriptor, views: list[Swatch], stride: int
     ) -> Iterator[Float32]:
         tiled = (tiles(view, self._margin, stride, _TILE_POINTS) for view in views)
         for same_place in zip(*tiled, strict=True):

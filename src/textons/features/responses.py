@@ -7,16 +7,16 @@ import numpy as np
 
 from textons._core.blocks import Block, Features
 from textons._core.errors import ImageError
-from textons._core.parallel import stream
+from textons._core.parallel import parallel_stream
 from textons._core.types import Count, Float32, Float64, Size
+from textons._io.images.picture import Picture
 from textons.classifiers.distances import SquaredEuclidean
 from textons.classifiers.standardised import Manhattan, Standardised
 from textons.descriptors.banks import Gabor
 from textons.descriptors.base import Descriptor
 from textons.descriptors.mr8 import MR8
 from textons.features.base import Extractor
-from textons.features.views import Region, standardised, tiles
-from textons.io.picture import Picture
+from textons.features.views import Swatch, standardised, tiles
 
 Summary = TypeVar("Summary")
 
@@ -118,7 +118,7 @@ class ResponseQuantiles(Extractor, tag="response-quantiles"):
         return tuple(Block(name, self.n_quantiles, SquaredEuclidean()) for name in _MR8_CHANNELS)
 
     def extract(self, picture: Picture) -> Features:
-        step = -(-Region(picture.grey, picture.mask).inner_area(0) // self.max_points)
+        step = -(-Swatch(picture.grey, picture.mask).inner_area(0) // self.max_points)
         parts = _by_tile(lambda planes: planes[:, ::step].copy(), picture, self.responses, self.pad)
         return list(quantile_means(np.hstack(list(parts)), self.n_quantiles)[:, None])
 
@@ -139,15 +139,15 @@ def _by_tile(
     summarise: Callable[[Float32], Summary], picture: Picture, descriptor: Descriptor, pad: bool
 ) -> Iterator[Summary]:
     """Summaries of the standardised picture's `(dims, n)` descriptors inside its mask."""
-    margin, whole = descriptor.margin, Region(picture.grey, picture.mask)
+    margin, whole = descriptor.margin, Swatch(picture.grey, picture.mask)
     picture.require_side(1 if pad else 2 * margin + 1)
     if not whole.inner_area(0 if pad else margin):
         raise ImageError(f"the mask lies within {margin} pixels of the edge", picture.name)
     (whole,) = standardised([whole])
     whole = whole.padded(margin) if pad else whole
 
-    def describe(tile: Region) -> Summary:
+    def describe(tile: Swatch) -> Summary:
         values, positions = descriptor.describe(tile.pixels)
         return summarise(values.T if tile.mask is None else values.T[:, tile.mask[*positions.T]])
 
-    return stream(describe, list(tiles(whole, margin, 1, descriptor.tile_points)))
+    return parallel_stream(describe, list(tiles(whole, margin, 1, descriptor.tile_points)))

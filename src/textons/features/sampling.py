@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from textons._core.types import Float32, Int64
+from textons._io.images.picture import ImageSource, Picture, open_picture
 from textons._run.runner import map_items, without_errors
-from textons.io.picture import ImageSource, Picture, open_picture
 
 
 class Sample(NamedTuple):

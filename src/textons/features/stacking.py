@@ -11,9 +11,9 @@ from textons._backends import CPU, Backend
 from textons._backends.stack import Stack
 from textons._core.blocks import Features
 from textons._core.errors import ImageError
-from textons._core.parallel import running
+from textons._core.parallel import run_with
+from textons._io.images.picture import Picture
 from textons.features.base import Extractor
-from textons.io.picture import Picture
 
 
 def extract_in_stacks(
@@ -51,7 +51,7 @@ def _stacks(pictures: Sequence[Picture], room: Callable[[Picture], int]) -> Iter
 def _extract_stack(
     extractor: Extractor, pictures: list[Picture], backend: Backend
 ) -> list[Features]:
-    with backend.session() as device, running(jobs=1):
+    with backend.session() as device, run_with(jobs=1):
         # Stacks stand in for arrays from here to the features.
         pixels: Any = Stack(device.upload([picture.pixels for picture in pictures]))
         stacks: Any = extractor.extract(replace(pictures[0], pixels=pixels))

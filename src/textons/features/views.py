@@ -19,27 +19,27 @@ _SQUARES = 9
 _TILE_PIXELS = 2**20
 
 
-class Region(NamedTuple):
+class Swatch(NamedTuple):
     """Pixels, and which of them count; None if all do."""
 
     pixels: Float32
     mask: Bools | None
 
-    def crop(self, rows: slice, columns: slice) -> "Region":
+    def crop(self, rows: slice, columns: slice) -> "Swatch":
         """A rectangle of both."""
         mask = None if self.mask is None else self.mask[rows, columns]
-        return Region(self.pixels[rows, columns], mask)
+        return Swatch(self.pixels[rows, columns], mask)
 
-    def converted(self, colour: bool) -> "Region":
-        """The region in RGB if `colour`, and otherwise in grey."""
+    def converted(self, colour: bool) -> "Swatch":
+        """The swatch in RGB if `colour`, and otherwise in grey."""
         if colour == (self.pixels.ndim == 3):
             return self
-        return Region(operations.converted(self.pixels), self.mask)
+        return Swatch(operations.converted(self.pixels), self.mask)
 
-    def padded(self, margin: int) -> "Region":
-        """The region inside a mirrored border, which does not count."""
+    def padded(self, margin: int) -> "Swatch":
+        """The swatch inside a mirrored border, which does not count."""
         mask = None if self.mask is None else np.pad(self.mask, margin)
-        return Region(operations.mirrored(self.pixels, margin), mask)
+        return Swatch(operations.mirrored(self.pixels, margin), mask)
 
     def value_range(self) -> tuple[float, float]:
         """Black and white: 0 and 1, unless the values of a float image lie further out."""
@@ -54,7 +54,7 @@ class Region(NamedTuple):
         return int(np.count_nonzero(self.mask[margin : margin + rows, margin : margin + columns]))
 
 
-def around_mask(whole: Region, reach: int) -> Region:
+def around_mask(whole: Swatch, reach: int) -> Swatch:
     """The smallest rectangle that holds every counted pixel and `reach` more on each side."""
     if whole.mask is None:
         return whole
@@ -65,7 +65,7 @@ def around_mask(whole: Region, reach: int) -> Region:
     )
 
 
-def scaled_view(whole: Region, scale: float, margin: int, max_pixels: int | None) -> list[Region]:
+def scaled_view(whole: Swatch, scale: float, margin: int, max_pixels: int | None) -> list[Swatch]:
     """The picture resampled, or an even spread of squares from it if that would be too large.
 
     With a mask, only the rectangle around it is used.
@@ -78,23 +78,23 @@ def scaled_view(whole: Region, scale: float, margin: int, max_pixels: int | None
     return [_resampled(square, scale) for square in _spread_squares(whole, int(side))]
 
 
-def standardised(view: list[Region]) -> list[Region]:
-    """Grey regions at mean 0 and deviation 1 over all their counted pixels; zeros if constant."""
-    sums = reduce(add, (operations.moments(*region) for region in view))
-    return [Region(operations.standardised(pixels, sums), mask) for pixels, mask in view]
+def standardised(view: list[Swatch]) -> list[Swatch]:
+    """Grey swatches at mean 0 and deviation 1 over all their counted pixels; zeros if constant."""
+    sums = reduce(add, (operations.moments(*swatch) for swatch in view))
+    return [Swatch(operations.standardised(pixels, sums), mask) for pixels, mask in view]
 
 
-def tiles(region: Region, margin: int, stride: int, most_points: int | None) -> Iterator[Region]:
-    """Overlapping tiles whose grids, inside `margin`, together make up the region's."""
-    return (region.crop(*window) for window in windows(region, margin, stride, most_points))
+def tiles(swatch: Swatch, margin: int, stride: int, most_points: int | None) -> Iterator[Swatch]:
+    """Overlapping tiles whose grids, inside `margin`, together make up the swatch's."""
+    return (swatch.crop(*window) for window in windows(swatch, margin, stride, most_points))
 
 
 def windows(
-    region: Region, margin: int, stride: int, most_points: int | None, border: int = 0
+    swatch: Swatch, margin: int, stride: int, most_points: int | None, border: int = 0
 ) -> list[Window]:
-    """Where the `tiles` lie, if the region's outermost `border` is left out."""
-    found = _windows(*region.pixels.shape[:2], margin, stride, most_points, border)
-    return [at for at in found if region.mask is None or region.crop(*at).inner_area(margin)]
+    """Where the `tiles` lie, if the swatch's outermost `border` is left out."""
+    found = _windows(*swatch.pixels.shape[:2], margin, stride, most_points, border)
+    return [at for at in found if swatch.mask is None or swatch.crop(*at).inner_area(margin)]
 
 
 @lru_cache(256)
@@ -115,20 +115,20 @@ def _windows(
     return list(product(runs(rows, down), runs(columns, across)))
 
 
-def _resampled(region: Region, scale: float) -> Region:
+def _resampled(swatch: Swatch, scale: float) -> Swatch:
     if scale == 1:
-        return region
-    rows, columns = (max(round(side * scale), 1) for side in region.pixels.shape[:2])
-    pixels = operations.resized(region.pixels, (rows, columns), scale > 1)
-    if region.mask is None:
-        return Region(pixels, None)
-    mask = region.mask.view(np.uint8)
-    return Region(
+        return swatch
+    rows, columns = (max(round(side * scale), 1) for side in swatch.pixels.shape[:2])
+    pixels = operations.resized(swatch.pixels, (rows, columns), scale > 1)
+    if swatch.mask is None:
+        return Swatch(pixels, None)
+    mask = swatch.mask.view(np.uint8)
+    return Swatch(
         pixels, cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT) > 0
     )
 
 
-def _spread_squares(whole: Region, side: int) -> list[Region]:
+def _spread_squares(whole: Swatch, side: int) -> list[Swatch]:
     rows, columns = whole.pixels.shape[:2]
     height, width = min(side, rows), min(side, columns)
     if whole.mask is None:

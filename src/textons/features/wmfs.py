@@ -8,14 +8,14 @@ from msgspec import Meta
 
 from textons._core.blocks import Block, Features
 from textons._core.types import Float64
+from textons._io.images.picture import Picture
 from textons._kernels.counts import SHORTEST_MAP
 from textons._kernels.wavelets import wavelet_spectra
 from textons.classifiers.distances import SquaredEuclidean
 from textons.features.base import Extractor
 from textons.features.counting import grey_region, joint_names, mask_too_thin
 from textons.features.mfs import SpectrumBins
-from textons.features.views import Region, standardised
-from textons.io.picture import Picture
+from textons.features.views import Swatch, standardised
 
 AngleCount: TypeAlias = Annotated[int, Meta(ge=1, le=180)]
 WaveletLevels: TypeAlias = Annotated[int, Meta(ge=1, le=6)]
@@ -73,29 +73,29 @@ class WaveletSpectrum(Extractor, tag="wavelet-spectrum"):
     def extract(self, picture: Picture) -> Features:
         self.check_parameters()
         picture.require_side(self.minimum_side)
-        region = grey_region(picture, 0)
-        if min(region.pixels.shape) < self.minimum_side:
-            region = grey_region(picture, self.minimum_side)
-        squares = (self._square(region, 180 * k / self.n_angles) for k in range(self.n_angles))
+        swatch = grey_region(picture, 0)
+        if min(swatch.pixels.shape) < self.minimum_side:
+            swatch = grey_region(picture, self.minimum_side)
+        squares = (self._square(swatch, 180 * k / self.n_angles) for k in range(self.n_angles))
         spectra = [self._spectrum(square) for square in squares if square.inner_area(0)]
         if not spectra:
             raise mask_too_thin(picture)
         return [np.asarray(np.mean(spectra, axis=0)[None], np.float32)]
 
-    def _square(self, region: Region, degrees: float) -> Region:
-        rows, columns = region.pixels.shape
+    def _square(self, swatch: Swatch, degrees: float) -> Swatch:
+        rows, columns = swatch.pixels.shape
         side = int(min(rows, columns) / 2**0.5) >> self.levels << self.levels
         centre = np.array([columns - 1, rows - 1]) / 2
         turn = cv2.getRotationMatrix2D(centre.tolist(), degrees, 1)
         turn[:, 2] += (side - 1) / 2 - centre
         size, mirrored = (side, side), cv2.BORDER_REFLECT
-        pixels = np.asarray(cv2.warpAffine(region.pixels, turn, size, borderMode=mirrored), "f4")
-        if region.mask is None:
-            return Region(pixels, None)
-        mask = cv2.warpAffine(region.mask.view(np.uint8), turn, size, flags=cv2.INTER_NEAREST)
-        return Region(pixels, mask > 0)
+        pixels = np.asarray(cv2.warpAffine(swatch.pixels, turn, size, borderMode=mirrored), "f4")
+        if swatch.mask is None:
+            return Swatch(pixels, None)
+        mask = cv2.warpAffine(swatch.mask.view(np.uint8), turn, size, flags=cv2.INTER_NEAREST)
+        return Swatch(pixels, mask > 0)
 
-    def _spectrum(self, square: Region) -> Float64:
+    def _spectrum(self, square: Swatch) -> Float64:
         if self.binning == "logarithmic":
             (square,) = standardised([square])
         mask = np.ones(square.pixels.shape, bool) if square.mask is None else square.mask

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from textons._core.types import PathLike
+from textons.biometrics import Evaluation
 from textons.report.charts import Axis, Series, line_chart
 from textons.report.page import facts, note, section, table, write_page
-from textons.tasks.biometrics import Evaluation
 
 
 def describe_protocol(evaluation: Evaluation) -> list[tuple[str, str]]:

@@ -6,11 +6,11 @@ import numpy as np
 
 from textons._core.setting_text import settings_line
 from textons._core.types import PathLike
+from textons.evaluation.results import Evaluation, Figure, Result, weakest_first
 from textons.report.charts import Axis, Series, bar_chart, line_chart
 from textons.report.confusion import confusion_matrix
 from textons.report.mistakes import mistake_cards
 from textons.report.page import Html, facts, folded, note, percent, section, table, tag, write_page
-from textons.tasks.evaluation_results import Evaluation, Figure, Result, weakest_first
 
 _SHORT_TABLE = 12
 _MOST_LISTED = 100

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from textons._core.errors import ImageError
-from textons._core.parallel import spread
-from textons.io.display import as_rgb_bytes, encoded, shown_range, shrunk
-from textons.io.picture import Masked, open_picture
+from textons._core.parallel import parallel_map
+from textons._io.images.display import as_rgb_bytes, encoded, shown_range, shrunk
+from textons._io.images.picture import Masked, open_picture
+from textons.evaluation.results import Mistake, Sample
 from textons.report.page import Html, image, join, note, tag
-from textons.tasks.evaluation_results import Mistake, Sample
 
 _MOST_SHOWN = 12
 _THUMBNAIL_SIDE = 200
@@ -31,7 +31,7 @@ def mistake_cards(mistakes: Sequence[Mistake]) -> Html:
     caption = f"{len(shown)} of {len(mistakes)}."
     if shown[0].lookalikes:
         caption += " Each stands beside the nearest training images of the two classes."
-    return join([note(caption), tag("div", *spread(_card, shown), class_="cards wide")])
+    return join([note(caption), tag("div", *parallel_map(_card, shown), class_="cards wide")])
 
 
 def _card(mistake: Mistake) -> Html:

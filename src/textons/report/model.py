@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from textons._core.types import PathLike
-from textons.io.display import Bytes, encoded
-from textons.models.telling_textons import PATCH_SIDE, TellingTextons
+from textons._io.images.display import Bytes, encoded
+from textons.classification.inspection import ModelSummary
+from textons.classification.telling_textons import PATCH_SIDE, TellingTextons
 from textons.report.page import Html, facts, image, note, section, table, tag, write_page
-from textons.tasks.inspection import ModelSummary
 
 
 def write_model_report(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib import metadata, resources
 
 from textons._core.types import PathLike
-from textons.io.output_kinds import REPORT
-from textons.io.outputs import atomic_write
+from textons._io.outputs.kinds import REPORT
+from textons._io.outputs.writing import atomic_write
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _VOID = frozenset({"br", "img", "link", "meta"})

@@ -20,9 +20,9 @@ def crop(images: tuple[str, ...], output: str, region: Literal["whole", "centre"
     IMAGES is any mix of files, folders and manifests. An image that is refused is named, the rest
     go on, and the exit status is 1.
     """
-    from textons.io.datasets import find_images
-    from textons.io.messages import raise_refusals
-    from textons.tasks.biometrics import save_crops
+    from textons._io.datasets.dataset import find_images
+    from textons._io.messages import raise_refusals
+    from textons.biometrics import save_crops
 
     found = find_images(images)
     refused = save_crops(images[0] if len(images) == 1 else found, output, region)

@@ -12,9 +12,9 @@ from textons.cli.options import json_option, run_options
 from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:
-    from textons.io.datasets import Dataset
-    from textons.tasks.biometrics import Decision
-    from textons.tasks.biometrics.samples import Subfolders
+    from textons._io.datasets.dataset import Dataset
+    from textons.biometrics import Decision
+    from textons.biometrics.samples import Subfolders
 
 
 @click.command()
@@ -42,8 +42,8 @@ def enrol(
     DATA is a folder with one subfolder per subject, or a CSV manifest with path and subject
     columns and optionally trait. With --subject, it is that person's images.
     """
-    from textons.tasks.biometrics import Gallery, Samples, load_subjects
-    from textons.tasks.biometrics.samples import as_samples
+    from textons.biometrics import Gallery, Samples, load_subjects
+    from textons.biometrics.samples import as_samples
 
     opened = Gallery(gallery, matcher)
     if subject is not None:
@@ -69,7 +69,7 @@ def enrol(
 @json_option
 def list_subjects(gallery: str, as_json: bool) -> None:
     """Show who is enrolled."""
-    from textons.tasks.biometrics import Gallery
+    from textons.biometrics import Gallery
 
     subjects = Gallery(gallery).subjects()
     if as_json:
@@ -84,7 +84,7 @@ def list_subjects(gallery: str, as_json: bool) -> None:
 @click.argument("subject")
 def remove(gallery: str, subject: str) -> None:
     """Erase a person's name and templates from the file."""
-    from textons.tasks.biometrics import Gallery
+    from textons.biometrics import Gallery
 
     click.echo(f"Erased {Gallery(gallery).remove(subject)} templates of {subject}")
 
@@ -110,7 +110,7 @@ def identify(
     IMAGES, any mix of files, folders and manifests, are one attempt by one person. The rate is
     that at which a stranger matches anyone in the gallery.
     """
-    from textons.tasks.biometrics import Gallery
+    from textons.biometrics import Gallery
 
     attempt = _one_person(images)
     found = Gallery(gallery).identify(
@@ -156,7 +156,7 @@ def verify(
     IMAGES, any mix of files, folders and manifests, are one attempt by one person. The exit
     status is 0 for either decision, so a script must read the output.
     """
-    from textons.tasks.biometrics import Gallery
+    from textons.biometrics import Gallery
 
     attempt = _one_person(images)
     decision = Gallery(gallery).verify(
@@ -172,7 +172,7 @@ def verify(
 
 
 def _one_person(sources: tuple[str, ...]) -> "Dataset":
-    from textons.io.datasets import find_images
+    from textons._io.datasets.dataset import find_images
 
     found = find_images(sources)
     if len(people := set(found.columns.get("subject", ())) - {""}) > 1:
@@ -184,8 +184,8 @@ def _one_person(sources: tuple[str, ...]) -> "Dataset":
 
 def _holds_only_images(path: Path) -> bool:
     """Whether it is an image, or a folder with images and none deeper down."""
-    from textons.io.folders import list_images
-    from textons.io.formats import IMAGE_SUFFIXES
+    from textons._io.datasets.folders import list_images
+    from textons._io.images.formats import IMAGE_SUFFIXES
 
     if path.is_dir():
         return {len(image.parts) for image in list_images(path)} == {1}

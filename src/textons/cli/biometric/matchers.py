@@ -21,7 +21,7 @@ from textons.cli.output import check_output
 from textons.cli.tables import echo_table
 
 if TYPE_CHECKING:
-    from textons.tasks.biometrics.samples import Subfolders
+    from textons.biometrics.samples import Subfolders
 
 
 @click.command()
@@ -41,8 +41,8 @@ def fit(data: str, output: str, subfolders: "Subfolders | None", **parameters: A
     DATA is a folder with one subfolder per subject, or a CSV manifest with path and subject
     columns and optionally trait and session. Use people other than those you will enrol.
     """
-    from textons.models.storage import output_kind
-    from textons.tasks.biometrics import Matcher, load_subjects
+    from textons._store.storage import output_kind
+    from textons.biometrics import Matcher, load_subjects
 
     dataset = load_subjects(data, subfolders)
     check_output(output, output_kind(Matcher), [data, *dataset.paths, *dataset.masks])
@@ -82,10 +82,10 @@ def scores(matcher: str, references: str, probes: str, output: str, trait: str |
 
     import numpy as np
 
-    from textons.io.datasets import find_images
-    from textons.io.output_kinds import SCORES
-    from textons.io.outputs import atomic_write
-    from textons.tasks.biometrics import load_matcher
+    from textons._io.datasets.dataset import find_images
+    from textons._io.outputs.kinds import SCORES
+    from textons._io.outputs.writing import atomic_write
+    from textons.biometrics import load_matcher
 
     fitted, known, asked = load_matcher(matcher), find_images(references), find_images(probes)
     check_output(output, SCORES, [matcher, references, probes, *known.paths, *asked.paths])
@@ -131,10 +131,10 @@ def evaluate(
     A matcher is fitted on half of the people in DATA. The others are enrolled from their first
     session and probed with the rest.
     """
-    from textons.io.messages import listing
-    from textons.io.output_kinds import REPORT
+    from textons import biometrics
+    from textons._io.messages import listing
+    from textons._io.outputs.kinds import REPORT
     from textons.report.biometrics import describe_protocol, results_table, write_biometric_report
-    from textons.tasks import biometrics
 
     dataset = biometrics.load_subjects(data, subfolders)
     check_output(report, REPORT, [data, *dataset.paths, *dataset.masks])

@@ -9,7 +9,7 @@ import click
 from textons.cli.options import Command, seed_option, settings_option
 
 if TYPE_CHECKING:
-    from textons.io.datasets import Dataset
+    from textons._io.datasets.dataset import Dataset
 
 
 def _by_trait(

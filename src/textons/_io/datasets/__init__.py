@@ -1,0 +1,1 @@
+"""Finding images, with their labels, masks and groups, in folders and manifests."""

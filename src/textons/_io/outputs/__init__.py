@@ -1,0 +1,1 @@
+"""Writing files without damaging what was there."""

@@ -1,0 +1,1 @@
+"""The files of models, matchers and galleries, and their earlier formats."""

@@ -1,0 +1,1 @@
+"""Labelling whole images: the estimators, their explanations and their exports."""

@@ -1,6 +1,0 @@
-"""Finding the images that come from one picture: copies, edited copies and overlapping crops."""
-
-from textons.copies.search import Copies, find_copies, find_originals
-from textons.copies.units import join_units
-
-__all__ = ["Copies", "find_copies", "find_originals", "join_units"]

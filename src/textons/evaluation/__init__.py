@@ -1,0 +1,1 @@
+"""Measuring how accurate a method will be on new images."""

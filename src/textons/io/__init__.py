@@ -1,1 +1,0 @@
-"""Images, data sets and files."""

@@ -1,1 +1,0 @@
-"""Jobs that use models and return plain data."""
