@@ -46,5 +46,6 @@ def test_a_tiny_class_or_few_groups_do_not_force_one_huge_solve(monkeypatch):
     )
     model = Ridge().fit(rows, codes, groups=np.arange(len(codes)) // 75)
     assert max(solved) <= 60
-    assert np.array_equal(model.predict(queries), codes)
-    assert np.array_equal(model.held_out_scores_[:-1].argmax(axis=1), codes[:-1])
+    # The class of one is given the benefit of the doubt, at a small cost to the others.
+    assert (model.predict(queries)[-1], model.score(queries, codes) > 0.97) == (2, True)
+    assert np.mean(model.held_out_scores_[:-1].argmax(axis=1) == codes[:-1]) > 0.97

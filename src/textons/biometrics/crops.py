@@ -39,7 +39,10 @@ def cut_region(image: ImageSource, region: RegionName) -> Picture:
     if part.pixels.size > _MOST_PIXELS and part.inner_area(0):
         (part,) = scaled_view(part, (_MOST_PIXELS / part.pixels.size) ** 0.5, 0, None)
     if _is_blank(part):
-        raise ImageError("the picture is blank; no texture can be seen in it", picture.name)
+        advice = "; for a photo of a whole hand, use --region hand" * (region == "whole")
+        raise ImageError(
+            f"the picture is blank; no texture can be seen in it{advice}", picture.name
+        )
     return Picture(np.ascontiguousarray(part.pixels), part.mask, picture.name)
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from textons._core.errors import DataError
 from textons._core.parallel import parallel_map
+from textons._io.images.picture import ImageSource, Picture, open_picture
 from textons._io.messages import listing
+from textons._run.runner import attempt
 from textons._store.gallery_file import Record
 from textons.biometrics.comparer import Comparer
 from textons.biometrics.matcher import USUAL_RATE, Matcher
@@ -14,17 +17,50 @@ from textons.biometrics.matcher import USUAL_RATE, Matcher
 #: The templates that the guard sees, by whether the quick cue was fitted to shortlist for it.
 _SHORTLISTS = {True: 30, False: 200}
 
+# Two templates that are each within a probe's reach can lie twice that far apart. Quarter turns
+# come from cameras and editors.
+_TURNS = -36, 36, 90, 180, 270
+_TURNED_SIDE = 1536
 
-def require_new_hands(matcher: Matcher, known: Sequence[Record], added: Sequence[Record]) -> None:
+
+def turned_records(
+    matcher: Matcher, images: Sequence[ImageSource], records: Sequence[Record]
+) -> list[Record]:
+    """Templates of one image of each hand at other angles, to be compared but not enrolled."""
+    hands = {(each.subject, each.trait): image for each, image in zip(records, images, strict=True)}
+    # The crop of a whole hand is upright already.
+    loose = [hand for hand in hands if matcher.comparer(hand[1]).region != "hand"]
+
+    def turned(hand: tuple[str, str]) -> list[Record]:
+        comparer, picture = matcher.comparer(hand[1]), open_picture(hands[hand])
+        found = (attempt(comparer.template, _turned(picture, by), False) for by in _TURNS)
+        return [Record(*hand, each) for each in found if isinstance(each, bytes)]
+
+    return [record for each in parallel_map(turned, loose, "Turning images") for record in each]
+
+
+def _turned(picture: Picture, degrees: float) -> Picture:
+    rows, columns = picture.grey.shape
+    shrink = min(_TURNED_SIDE / max(rows, columns), 1)
+    grey = cv2.resize(picture.grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    rows, columns = grey.shape
+    turn = cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), degrees, 1)
+    pixels = cv2.warpAffine(grey, turn, (columns, rows), borderMode=cv2.BORDER_REFLECT)
+    return Picture(np.asarray(pixels, np.float32), name=picture.name)
+
+
+def require_new_hands(
+    matcher: Matcher, known: Sequence[Record], added: Sequence[Record], turned: Sequence[Record]
+) -> None:
     """Raise `DataError` if an added image matches another person, known or added, by any trait."""
     pairs: set[tuple[str, ...]] = set()
     for comparer in matcher.comparers_:
-        old, new = (
+        old, new, extra = (
             [record for record in records if matcher.comparer(record.trait) is comparer]
-            for records in (known, added)
+            for records in (known, added, turned)
         )
         if new:
-            pairs |= _matching_people(comparer, old, new)
+            pairs |= _matching_people(comparer, old, new, extra)
     if pairs:
         lines = [" and ".join(pair) for pair in sorted(pairs)]
         raise DataError(
@@ -35,20 +71,22 @@ def require_new_hands(matcher: Matcher, known: Sequence[Record], added: Sequence
 
 
 def _matching_people(
-    comparer: Comparer, old: list[Record], new: list[Record]
+    comparer: Comparer, old: list[Record], new: list[Record], turned: list[Record]
 ) -> set[tuple[str, ...]]:
-    names = np.array([record.subject for record in (*old, *new)])
+    records, enrolled = (*old, *new, *turned), len(old) + len(new)
+    names = np.array([record.subject for record in records])
     people = np.unique(names, return_inverse=True)[1]
-    templates, guard = comparer.stack([record.template for record in (*old, *new)]), comparer.guard_
+    templates, guard = comparer.stack([record.template for record in records]), comparer.guard_
 
     def matches(row: int) -> list[tuple[str, ...]]:
-        probe, others = [part[[row]] for part in templates], np.flatnonzero(people != people[row])
+        probe = [part[[row]] for part in templates]
+        others = np.flatnonzero(people[:enrolled] != people[row])
         if not (count := len(others)):
             return []
         quick = comparer.scores(probe, templates, others[:, None], "rough")[0]
         if guard is None:
             # One false match refuses the whole batch, so its images share the rate.
-            found = quick > comparer.impostors_.threshold(1, USUAL_RATE / count / len(new))
+            found = quick > comparer.impostors_.threshold(1, USUAL_RATE / count / len(new + turned))
         else:
             # The guard alone, since a weak method would miss the hand. Its level is that of
             # damaged strangers, so undamaged ones are far rarer than the rate.

@@ -10,11 +10,12 @@ from textons._core.parallel import run_with
 from textons._core.terminal import escaped
 from textons._core.types import PathLike
 from textons._io.images.picture import check_images
+from textons._io.messages import listing
 from textons._io.outputs.writing import check_writable, scratch_file
 from textons._store.gallery_file import GalleryFile, Record
-from textons.biometrics.double_enrolment import require_new_hands
+from textons.biometrics.double_enrolment import require_new_hands, turned_records
 from textons.biometrics.enrolled import Decision, Enrolled
-from textons.biometrics.matcher import Matcher, load_matcher
+from textons.biometrics.matcher import USUAL_RATE, Matcher, load_matcher
 from textons.biometrics.samples import UNNAMED, Data, Names, as_samples, names_for
 
 _ByTrait: TypeAlias = dict[str, list[bytes]]
@@ -75,12 +76,15 @@ class Gallery:
         self.matcher.require_safe(traits)
         templates = self.matcher.templates(samples.images, traits)
         records = list(map(Record, samples.subjects.tolist(), traits, templates))
-        checked = None if allow_matches else self._require_new(records)
+        with run_with(self.matcher.n_jobs, self.matcher.progress):
+            turned = [] if allow_matches else turned_records(self.matcher, samples.images, records)
+        checked = None if allow_matches else self._require_new(records, turned)
+        self._warn_of_other_hands(records)
 
         def check(stored: bytes) -> None:
             self._require_own(stored)
             if not allow_matches and self._file.revision() != checked:
-                self._require_new(records)
+                self._require_new(records, turned)
 
         added = self._file.add(records, self._matcher_file, check)
         self._warn_of_spellings(set(samples.subjects.tolist()))
@@ -131,14 +135,14 @@ class Gallery:
         self._warn_of_several_people(enrolled, attempt, rate)
         return Identification(next((one.subject for one in found if one.match), None), found)
 
-    def _require_new(self, records: list[Record]) -> int | None:
+    def _require_new(self, records: list[Record], turned: list[Record]) -> int | None:
         """Check that no hand is another person's, and return the revision that was checked."""
         revision, known = None, []
         if self._file.exists():
             self._require_own(self._file.matcher())
             revision, known = self._file.revision(), self._file.records()
         with run_with(self.matcher.n_jobs, self.matcher.progress):
-            require_new_hands(self.matcher, self._of_this_matcher(known), records)
+            require_new_hands(self.matcher, self._of_this_matcher(known), records, turned)
         return revision
 
     def _attempt(self, images: Any, names: Names, rate: float | None) -> tuple[_ByTrait, float]:
@@ -148,9 +152,16 @@ class Gallery:
         if UNNAMED in traits and any(traits):
             raise DataError("name the trait of every image, or of none")
         self.matcher.require_safe(traits)
+        templates = self.matcher.templates(sources, traits)
         rate = self.matcher.checked_rate(rate, traits)
+        if any(comparer.likeness_ is None for comparer in self.matcher.comparers_):
+            warnings.warn(
+                "the matcher is from an earlier release, and some damage to the images can let "
+                "strangers through it; fit a new one and enrol everyone again",
+                stacklevel=3,
+            )
         attempt: _ByTrait = {}
-        for trait, template in zip(traits, self.matcher.templates(sources, traits), strict=True):
+        for trait, template in zip(traits, templates, strict=True):
             attempt.setdefault(trait, []).append(template)
         return attempt, rate
 
@@ -176,6 +187,22 @@ class Gallery:
                     stacklevel=3,
                 )
                 return
+
+    def _warn_of_other_hands(self, added: list[Record]) -> None:
+        """A stranger's image under an enrolled name would let that stranger in."""
+        known, rate = self.subjects(), max(USUAL_RATE, self.matcher.smallest_rate())
+        unlike = set()
+        for subject, trait, template in added:
+            if trait in known.get(subject, ()):
+                own = self._enrolled(self._file.records(subject))
+                if not any(one.match for one in self._search(own, {trait: [template]}, rate, 1)):
+                    unlike.add(subject)
+        if unlike:
+            warnings.warn(
+                "some new images do not match the hand that is enrolled under their name. If they "
+                f"show someone else, remove and enrol again:{listing(sorted(unlike))}",
+                stacklevel=3,
+            )
 
     def _warn_of_spellings(self, added: set[str]) -> None:
         spellings = {name.casefold(): name for name in added}

@@ -20,6 +20,7 @@ from textons.biometrics.comparer import Comparer
 from textons.biometrics.crops import Crops, RegionName
 from textons.biometrics.crossfit import fit_comparer
 from textons.biometrics.detail import ALIGNED, Span
+from textons.biometrics.double_volunteers import require_distinct_people
 from textons.biometrics.guard import Guard, recurring_span
 from textons.biometrics.recipes import DEFAULT, FIXED_RULE, make_cue
 from textons.biometrics.samples import UNNAMED, Data, Names, Samples, as_samples, names_for
@@ -131,6 +132,8 @@ class Matcher(Stage, tag="matcher"):
                     self.seed,
                     self.closed_set,
                 )
+                if comparer.guard_ is not None and comparer.guard_.leads and not self.closed_set:
+                    require_distinct_people(held.impostors, np.unique(part.subjects).tolist())
                 present = np.searchsorted(people, np.unique(part.subjects))
                 impostors[np.ix_(np.array(members), present, present)] = held.impostors
                 numbers[members], leads[members] = len(comparers), np.maximum(held.leads, 0.01)
@@ -231,7 +234,8 @@ class Matcher(Stage, tag="matcher"):
                 raise DataError(
                     "in the matcher's fit, one hand's images did not show the same creases, and by "
                     "texture alone, strangers with the same blur or noise can match. Fit it on "
-                    "images that overlap, or accept that with --trust-texture (trust_texture=True)"
+                    "images that overlap, with --region hand if they show whole hands, or accept "
+                    "that with --trust-texture (trust_texture=True)"
                 )
 
     def checked_rate(self, rate: float | None, traits: Sequence[str]) -> float:
@@ -245,7 +249,8 @@ class Matcher(Stage, tag="matcher"):
             raise ParameterError(
                 f"a false match rate of {rate:g} cannot be told from {pairs} impostor pairs of "
                 f"hands; the smallest that they support is {_rounded_up(smallest):g}. Ask for that "
-                f"with --false-match-rate, or fit the matcher on more people: {_PEOPLE_NEEDED}"
+                "with --false-match-rate (false_match_rate=), or fit the matcher on more people: "
+                + _PEOPLE_NEEDED
             )
         return rate
 

@@ -27,5 +27,5 @@ def crop(images: tuple[str, ...], output: str, region: Literal["whole", "centre"
     found = find_images(images)
     refused = save_crops(images[0] if len(images) == 1 else found, output, region)
     if written := len(found) - len(refused):
-        click.echo(f"Wrote {written} crops and manifest.csv to {output}")
+        click.echo(f"Wrote {written} crop{'s' * (written != 1)} and manifest.csv to {output}")
     raise_refusals([*refused, *[None] * written])

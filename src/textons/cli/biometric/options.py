@@ -82,7 +82,22 @@ class _Rate(click.FloatRange):
         return super().convert(value, option, context)
 
 
-trait_option = click.option("--trait", metavar="NAME", help="The trait of all the images.")
+def _one_trait(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> str | None:
+    if len(set(names)) > 1:
+        raise click.BadParameter(
+            "it names the trait of all the images; for several traits, give a manifest with the "
+            "columns path and trait"
+        )
+    return names[0] if names else None
+
+
+trait_option = click.option(
+    "--trait",
+    metavar="NAME",
+    multiple=True,
+    callback=_one_trait,
+    help="The trait of all the images.",
+)
 subfolders_option = click.option(
     "--subfolders",
     type=click.Choice(["trait", "session", "trait/session", "session/trait"]),
