@@ -56,7 +56,7 @@ def site(tmp_path_factory):
     curve = "--method", "glcm", "--train-per-class", "1,3", "--repeats", 2, "--seed", 5
     printed = run("evaluate", *common, *curve, "--report", root / "evaluation.html")
     (root / "printed.txt").write_text(printed, "utf-8")
-    run("train", *common, "-o", root / "model")
+    run("train", *common, "--patches", "-o", root / "model")
     run("inspect", root / "model", "--report", root / "model.html")
     return root
 

@@ -143,7 +143,10 @@ def evaluate(
                 splits = splitter.draws(sizes, repeats, seed)
             else:
                 splits = splitter.folds(folds, seed)
-        notices = duplicate_notices(identical, near, scenes, left_out, allow_overlaps)
+        # Overlaps inside a given training set or test set change no split, so need no warning.
+        trained = set(data.paths)
+        urgent = [(a, b) for a, b in near if test is None or (a in trained) != (b in trained)]
+        notices = duplicate_notices(identical, urgent, scenes, left_out, allow_overlaps)
         for title, remark, lines in notices:
             warnings.warn(f"{title}. {remark}{listing(lines)}", stacklevel=2)
         parts = [codes] if test is None else [codes[splits[0].train], codes[splits[0].test]]
