@@ -1,7 +1,7 @@
 """Ways to spoil a grey picture of 0 to 255. Each takes the picture and a random generator.
 
-`SEEN` are the kinds that the matcher was designed against. `UNSEEN` played no part in its
-design. A kind that ignores its generator does exactly the same to every picture.
+`SEEN` and `SMUDGES` are the kinds that the matcher was designed against. It was not tuned to
+`UNSEEN`. A kind that ignores its generator does exactly the same to every picture.
 """
 
 import cv2
@@ -57,6 +57,18 @@ def plaster(x, rng):
     top, left = len(x) // 4 + rng.integers(-8, 9, 2)
     x[top : top + side, left : left + side] = x.mean() + 3 * patch / patch.std()
     return x
+
+
+def smudge(grain, levels, reach):
+    """The same mottling all over, as from dirty glass, moved by up to `reach` of 128 pixels."""
+    layer = cv2.GaussianBlur(np.random.default_rng(1).normal(size=(128, 128)), (0, 0), grain)
+
+    def add(x, rng):
+        shift = np.column_stack([np.eye(2), rng.uniform(-reach, reach, 2)])
+        moved = cv2.warpAffine(layer, shift, layer.shape, borderMode=cv2.BORDER_REFLECT)
+        return x + levels / layer.std() * cv2.resize(moved, x.shape[::-1])
+
+    return add
 
 
 def motion(x, rng):
@@ -120,6 +132,22 @@ MILD = {"Blur, σ=1": blur(1), "Noise, 2 levels": noise(2), "JPEG 75": jpeg(75)}
 POSES = {f"Turned {angle}°": turned(angle) for angle in (-15, 15)}
 POSES |= {f"Scaled by {scale}": turned(0, scale) for scale in (0.9, 1.1)}
 POSES["Turned 15°, black corners"] = turned(15, fill=cv2.BORDER_CONSTANT)
+SMUDGES = {
+    f"Smudge, σ={grain}, {levels} levels, moved {reach}": smudge(grain, levels, reach)
+    for grain, levels, reach in [
+        (0.8, 4, 2),
+        (0.8, 8, 2),
+        (1.5, 3, 0.5),
+        (1.5, 3, 2),
+        (1.5, 4, 2),
+        (1.5, 6, 2),
+        (1.5, 4, 0),
+        (1.5, 8, 0),
+        (2.5, 5, 2),
+        (2.5, 8, 2),
+        (4, 10, 2),
+    ]
+}
 SEEN = MILD | {
     "Blur, σ=2": blur(2),
     "Noise, 5 levels": noise(5),

@@ -122,6 +122,10 @@ def seen():
     damaged({"None": lambda x, rng: x} | damage.SEEN)
 
 
+def smudged():
+    damaged(damage.SMUDGES)
+
+
 def unseen():
     damaged(damage.UNSEEN)
 
@@ -199,7 +203,8 @@ def searches():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (seen, unseen, users, other_device, pairs, searches)}
+    every = seen, smudged, unseen, users, other_device, pairs, searches
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("set", choices=SETS)

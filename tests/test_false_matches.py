@@ -80,10 +80,13 @@ def test_the_kernel_agrees_with_plain_loops(span):
 
     blocks = np.array([[words(turn, 8) for turn in turns]])
     laid = strips(words(probe, 1), places, span)
-    (found,) = part_agreements(*laid, blocks, valid[None], moves @ [span, 1], span)
+    (found,), (turn,), (shifts,) = part_agreements(
+        *laid, blocks, valid[None], moves @ [span, 1], span
+    )
     expected = plain.part_agreements(probe, places, turns, valid, moves, span)
     np.testing.assert_allclose(found, expected, rtol=1e-5)
     assert np.isnan(found[0, 0]) and np.nanmedian(found[0]) > 4
+    assert turn == 1 and np.median(shifts) == (span // 2 - 3) * span + span // 2 + 2
 
 
 @pytest.mark.parametrize("kind", DAMAGE)
@@ -91,6 +94,22 @@ def test_shared_damage_does_not_raise_the_scores_of_strangers(any_matcher, kind)
     sides = [[DAMAGE[kind](palm(p, trait, 0)) for p in PEOPLE] for trait in ("left", "right")]
     threshold = any_matcher.comparer("").impostors_.threshold(1, RATE)
     assert np.mean(any_matcher.scores(*sides) > threshold) <= RATE
+
+
+@pytest.mark.parametrize(("grain", "levels"), [(0.5, 25), (0.8, 20), (1.2, 20)])
+def test_dirty_glass_does_not_pass_for_a_shared_hand(matcher, grain, levels):
+    dirt = cv2.GaussianBlur(noise(1, 1), (0, 0), grain)
+    dirt *= levels / dirt.std()
+    sides = [
+        [as_bytes(palm(p, trait, 0) + np.roll(dirt, shift, (0, 1))) for p in PEOPLE]
+        for trait, shift in (("left", 0), ("right", 2))
+    ]
+    comparer = matcher.comparer("")
+    threshold = comparer.impostors_.threshold(1, RATE)
+    assert np.mean(matcher.scores(*sides) > threshold) <= RATE
+    # The fine detail alone is taken in.
+    parts = (comparer.stack([comparer.template(x, False) for x in side])[-1] for side in sides)
+    assert np.mean(comparer.guard_.pairwise(*parts, fine_only=True) > comparer.guard_.level_) > 0.5
 
 
 def test_a_turned_scaled_or_slightly_spoilt_hand_is_still_found(gallery):

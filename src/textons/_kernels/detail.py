@@ -145,12 +145,13 @@ def _rise(before: int, after: int) -> int:
 @kernel
 def part_agreements(
     laid: Words, counted: Maps, words: Words, valid: Bools, moves: Int64, span: int
-) -> Float32:
+) -> tuple[Float32, Int64, Int64]:
     """`(references, 4, 16)` agreements of the parts, in deviations of those at wrong shifts.
 
     The first is at the pose and shift at which all the blocks agree best, and the second with the
     pictures laid exactly on each other. The last two are how much better they agree a sample down
     from there than up, and right than left. All are NaN for a part that is out of view.
+    With them come each reference's best turn, and the shifts at which its 64 blocks then lie.
 
     `laid` and `counted` are a probe's `strips`. `words` is `(references, turns, 2, 8, 8)`, upright
     first, and `valid` marks their blocks. `moves` holds `(poses, 64)` offsets into a map of shifts.
@@ -164,6 +165,7 @@ def part_agreements(
     outside[np.arange(len(sums)) % span >= shifts] = -16_000
     starts = moves + (STRETCH + 1) * (span + 1)
     found = np.full((len(words), 4, 16), np.nan, np.float32)
+    best_turns, placed = np.zeros(len(words), np.int64), np.zeros((len(words), 64), np.int64)
     side, centre = 2 * SLACK + 1, edge + span // 2 * (span + 1)
     near = np.empty(side * side, np.int32)
     for reference in range(len(words)):
@@ -177,6 +179,7 @@ def part_agreements(
                     best, best_turn, best_pose, best_shift = total, turn, pose, 0
                     while sums[best_shift] != total:
                         best_shift += 1
+        best_turns[reference], placed[reference] = best_turn, starts[best_pose] + best_shift
         for part in range(16):
             near[:] = 0
             variance, in_place, down, right = 0.0, 0, 0, 0
@@ -197,4 +200,8 @@ def part_agreements(
             if variance:
                 for kind, value in enumerate((np.int64(near.max()), in_place, down, right)):
                     found[reference, kind, part] = value / np.sqrt(variance)
-    return found
+                strayed = near.argmax() // side * span + near.argmax() % side - SLACK * (span + 1)
+                for corner in range(4):
+                    block = 16 * (part // 4) + 8 * (corner // 2) + part % 4 * 2 + corner % 2
+                    placed[reference, block] += strayed
+    return found, best_turns, placed

@@ -203,7 +203,8 @@ def _guarded_trial(
     )
     parts = np.frombuffer(b"".join(packed), np.uint8).reshape(len(used), -1)
     probes, references = (parts[np.searchsorted(used, x)] for x in (probe_rows, reference_rows))
-    pairs = guard.pairwise(probes, references)
+    # The coarse difference would cut off the tail of clean strangers, which thresholds extend.
+    pairs = guard.pairwise(probes, references, fine_only=True)
     return _Trial(probe_rows, reference_rows, lambda sets: best_of_sets(pairs, sets))
 
 

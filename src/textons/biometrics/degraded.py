@@ -20,6 +20,11 @@ def degraded(picture: Picture, damage: Damage, seed: int) -> Picture:
     return replace(picture, pixels=np.ascontiguousarray(pixels, np.float32))
 
 
+def undamaged(grey: Float32, _: np.random.Generator) -> Float32:
+    """The picture as it is."""
+    return grey
+
+
 def _blurred(sigma: float) -> Damage:
     return lambda grey, _: np.asarray(cv2.GaussianBlur(grey, (0, 0), sigma), np.float32)
 

@@ -8,11 +8,14 @@ up. Four things keep it out of this score:
 - The parts that agree best are left out, and with them a stamp or a plaster.
 - What lies in the same place to a fraction of a pixel, as dust does and a hand does not, is
   subtracted.
+
+A pattern all over both pictures gets past these, so `coarse` is asked at the pose that is found.
 """
 
+from collections.abc import Callable
 from functools import cache
 from itertools import product
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -23,6 +26,7 @@ from textons._core.parallel import parallel_map
 from textons._core.types import Bools, Float32, Int64
 from textons._io.images.picture import Picture
 from textons._kernels.detail import PLACES, STRETCH, Words, block_words, part_agreements, strips
+from textons.biometrics import coarse
 from textons.features.pooled_sift import without_shading
 
 #: The shifts along a side that a block is tried at, in 64ths of the side.
@@ -64,9 +68,18 @@ DETAIL = np.dtype(
         ("places", "<u8", PLACES),
         ("blocks", "<u8", (len(_TURNS), 2, 8, 8)),
         ("valid", "u1", (len(_TURNS), 8)),
+        ("coarse", "<f2", (coarse.SIDE, coarse.SIDE)),
     ]
 )
 Details: TypeAlias = NDArray[np.void]
+
+
+class _Alignments(NamedTuple):
+    """What `part_agreements` finds for a probe, with a row for each reference."""
+
+    parts: Float32
+    turns: Int64
+    shifts: Int64
 
 
 def working_size(picture: Picture) -> tuple[Float32, Bools]:
@@ -81,12 +94,15 @@ def working_size(picture: Picture) -> tuple[Float32, Bools]:
 def detail_of(picture: Picture) -> Details:
     """One `DETAIL`: the signs of four line filters, upright and turned either way."""
     grey, inside = working_size(picture)
-    fine = without_shading(_without_marks(grey, inside), 3)
+    grey = _without_marks(grey, inside)
+    fine = without_shading(grey, 3)
     contrast = cv2.blur(np.abs(fine), (5, 5))
     plain = (inside & (contrast < _FOREIGN_CONTRAST * _usual(contrast, inside))).astype(np.float32)
     skin = np.asarray(cv2.erode(plain, np.ones((3, 3), np.uint8)), np.float32)
     views = [_turned(fine * skin, skin, turn) for turn in _TURNS]
-    return _packed([planes for planes, _ in views], [shown for _, shown in views])
+    detail = _packed([planes for planes, _ in views], [shown for _, shown in views])
+    detail["coarse"] = coarse.coarse_of(grey, inside)
+    return detail
 
 
 def detail_of_code(code: NDArray[np.uint8]) -> Details:
@@ -121,30 +137,57 @@ def _packed(planes: list[Bools], shown: list[Float32]) -> Details:
 
 
 def agreements(
-    probes: Details, references: Details, span: Span, pitch: float = 1, doubtful: float = 0
+    probes: Details,
+    references: Details,
+    span: Span,
+    pitch: float = 1,
+    doubtful: float = 0,
+    ceiling: Callable[[float], float] | None = None,
 ) -> Float32:
     """The `(probes, references)` scores, which lie near 0 for strangers.
 
     `pitch` is how much coarser than its samples the detail is, which hides small movements. A pair
     that loses its score for lying still may be a hand after all, and keeps up to `doubtful`.
+    Above that, it scores at most the `ceiling` of its coarse difference.
     """
     blocks, valid = _blocks(references)
 
-    def one_way(probe: Details, blocks: Words, valid: Bools) -> Float32:
-        places = np.unpackbits(probe["places"].view(np.uint8), bitorder="little").view(np.bool_)
-        words = block_words(probe["planes"][0].copy(), 1)
-        laid, counted = strips(words, places.reshape(PLACES, 64), span)
-        parts = part_agreements(laid, counted, blocks, valid, _moves(span), span)
-        return _score(parts, pitch, doubtful)
-
     def score(row: int) -> Float32:
-        scores = one_way(probes[[row]], blocks, valid)
+        probe = probes[[row]]
+        found = _align(probe, blocks, valid, span)
+        scores = _score(found.parts, pitch, doubtful)
         for column in np.flatnonzero((scores > _UNCLEAR[0]) & (scores < _UNCLEAR[1])):
-            (back,) = one_way(references[[column]], *_blocks(probes[[row]]))
-            scores[column] = (scores[column] + back) / 2
+            back = _align(references[[column]], *_blocks(probe), span)
+            scores[column] = (scores[column] + _score(back.parts, pitch, doubtful)[0]) / 2
+        if ceiling is not None:
+            for column in np.flatnonzero(scores > doubtful):
+                most = ceiling(_difference(probe, references, found, int(column), span))
+                scores[column] = min(scores[column], max(most, doubtful))
         return scores
 
     return np.array(parallel_map(score, range(len(probes))) if len(probes) > 1 else [score(0)])
+
+
+def differences(probe: Details, references: Details, span: Span) -> list[float]:
+    """The coarse difference of one probe from each reference, at the pose of their fine detail."""
+    found = _align(probe, *_blocks(references), span)
+    return [_difference(probe, references, found, row, span) for row in range(len(references))]
+
+
+def _align(probe: Details, blocks: Words, valid: Bools, span: Span) -> _Alignments:
+    places = np.unpackbits(probe["places"].view(np.uint8), bitorder="little").view(np.bool_)
+    words = block_words(probe["planes"][0].copy(), 1)
+    laid, counted = strips(words, places.reshape(PLACES, 64), span)
+    return _Alignments(*part_agreements(laid, counted, blocks, valid, _moves(span), span))
+
+
+def _difference(
+    probe: Details, references: Details, found: _Alignments, row: int, span: Span
+) -> float:
+    down, across = np.divmod(found.shifts[row].reshape(8, 8), span)
+    shifts = ((np.dstack([across, down]) - span // 2) / 64).astype(np.float32)
+    degrees = _TURNS[found.turns[row]]
+    return coarse.difference(probe["coarse"][0], references["coarse"][row], degrees, shifts)
 
 
 def _blocks(details: Details) -> tuple[Words, Bools]:

@@ -5,12 +5,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from textons._core.errors import DataError
 from textons._core.parallel import parallel_map
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64, Positive
 from textons._io.images.picture import Picture
 from textons.biometrics.cues import Bytes
-from textons.biometrics.degraded import SEVERE, Damage, degraded
+from textons.biometrics.degraded import SEVERE, Damage, degraded, undamaged
 from textons.biometrics.detail import (
     ALIGNED,
     DETAIL,
@@ -20,6 +21,7 @@ from textons.biometrics.detail import (
     agreements,
     detail_of,
     detail_of_code,
+    differences,
 )
 from textons.biometrics.error_rates import equal_error
 from textons.biometrics.samples import Numbers
@@ -27,6 +29,10 @@ from textons.classifiers.base import group_rows
 
 # Of a normal tail: where 1% lie beyond, and how far on that share has fallen by a factor e.
 _ONE_PER_CENT, _SLOPE = 2.45, 0.43
+#: The share of their coarse difference that strangers keep under a pattern that lines them up.
+_KEPT_DIFFERENCE = 0.78
+#: The fall in its logarithm over which the share of such strangers falls by a factor e.
+_DIFFERENCE_SLOPE = 0.04
 _CALIBRATED_HANDS = 40
 _TRIED_PAIRS, _TRIED_STRANGERS = 200, 4
 _RECURRING_ERROR = 0.25
@@ -49,6 +55,8 @@ class Guard(Stage, tag="guard"):
     margin_: float = fitted()
     #: The rise in score over which the share of strangers falls by a factor e.
     slope_: Positive = fitted()
+    #: The coarse difference that can match at a rate of 0.1%. None if templates cannot show one.
+    difference_: Positive | None = fitted()
 
     @property
     def size(self) -> int:
@@ -62,34 +70,52 @@ class Guard(Stage, tag="guard"):
         rows = firsts[np.unique(np.linspace(0, len(firsts) - 1, _CALIBRATED_HANDS).astype(int))]
         people = who.people[rows]
 
-        def compare(damage: Damage) -> Float32:
+        def strangers(damage: Damage) -> list[tuple[Details, Details]]:
             copies = [degraded(pictures[row], damage, row) for row in rows.tolist()]
             details = np.concatenate(list(map(detail_of, copies)))
             earlier = [details[people < person] for person in people]
-            pairs = zip(details[:, None], earlier, strict=True)
-            return np.hstack([agreements(*pair, self.span)[0] for pair in pairs])
+            return list(zip(details[:, None], earlier, strict=True))
 
-        found = parallel_map(compare, [lambda grey, _: grey, *SEVERE], "Degrading images")
+        def compare(damage: Damage) -> Float32:
+            return np.hstack([agreements(*pair, self.span)[0] for pair in strangers(damage)])
+
+        found = parallel_map(compare, [undamaged, *SEVERE], "Degrading images")
         levels = [float(scores.mean() + _ONE_PER_CENT * scores.std()) for scores in found]
         self.level_, self.slope_ = max(levels), max(_SLOPE * float(found[0].std()), 0.2)
         # The second look at unclear pairs makes clean strangers ten times rarer at their level.
         self.margin_ = self.level_ + self.slope_ * float(np.log(10)) - levels[0]
+        apart = np.hstack([differences(*pair, self.span) for pair in strangers(undamaged)])
+        logs = np.log(apart[np.isfinite(apart)])
+        if not len(logs):
+            raise DataError("the images show too little skin to compare their creases")
+        # Only the lower side counts, since a few harsh pictures stretch the upper one.
+        low, middle = np.quantile(logs, [0.16, 0.5])
+        self.difference_ = _KEPT_DIFFERENCE * float(np.exp(middle - 2.6 * (middle - low)))
         return self
 
     def pack(self, picture: Picture) -> bytes:
         """Its part of a picture's template."""
         return detail_of(picture).tobytes()
 
-    def pairwise(self, probes: Bytes, references: Bytes) -> Float32:
-        """The `(probes, references)` scores of the last parts of templates."""
+    def pairwise(self, probes: Bytes, references: Bytes, fine_only: bool = False) -> Float32:
+        """The `(probes, references)` scores of the last parts of templates.
+
+        Unless `fine_only`, a score is no rarer among strangers than the pair's coarse difference.
+        """
         # Well below every threshold, but above most strangers.
         doubtful = self.level_ - 4 * self.slope_
         sides = self._details(probes), self._details(references)
-        return agreements(*sides, self.span, self.pitch, doubtful)
+        ceiling = None if fine_only or self.difference_ is None else self._ceiling
+        return agreements(*sides, self.span, self.pitch, doubtful, ceiling)
 
     def rarity(self, scores: Float32, sizes: Int64) -> Float64:
         """−log of the share of strangers who reach these scores against sets of these sizes."""
         return np.asarray((scores - self.level_) / self.slope_ + np.log(100 / sizes))
+
+    def _ceiling(self, difference: float) -> float:
+        assert self.difference_ is not None
+        spare = (np.log(self.difference_) - np.log(difference)) / _DIFFERENCE_SLOPE
+        return float(self.level_ + self.slope_ * (np.log(10) + spare))
 
     def _details(self, parts: Bytes) -> Details:
         return np.ascontiguousarray(parts).view(DETAIL)[:, 0]
