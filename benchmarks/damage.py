@@ -71,6 +71,18 @@ def smudge(grain, levels, reach):
     return add
 
 
+def after(first, second):
+    return lambda x, rng: second(first(x, rng).astype(np.float32), rng)
+
+
+def haze(kept):
+    return lambda x, rng: x.mean() + kept * (x - x.mean())
+
+
+def half_covered(x, rng):
+    return np.where(np.arange(x.shape[1]) < x.shape[1] // 2, 90, x)
+
+
 def motion(x, rng):
     return cv2.blur(x, (9, 1))
 
@@ -148,6 +160,17 @@ SMUDGES = {
         (4, 10, 2),
     ]
 }
+SMUDGES |= {
+    f"{name}, and a smudge": after(kind, smudge(1.5, 4, 2))
+    for name, kind in {
+        "80% of the contrast": haze(0.8),
+        "60% of the contrast": haze(0.6),
+        "40% of the contrast": haze(0.4),
+        "Blur, σ=2": blur(2),
+        "Plaster": plaster,
+        "Half covered": half_covered,
+    }.items()
+}
 SEEN = MILD | {
     "Blur, σ=2": blur(2),
     "Noise, 5 levels": noise(5),
@@ -188,5 +211,5 @@ UNSEEN = {
     "Reflection": lambda x, rng: x + 15 * cv2.GaussianBlur(_drawn(x, _words).T, (0, 0), 2),
     "Banding": lambda x, rng: x + rng.normal(0, 3, (len(x), 1)),
     "Median filter": lambda x, rng: cv2.medianBlur(as_bytes(x), 7),
-    "Half covered": lambda x, rng: np.where(np.arange(x.shape[1]) < x.shape[1] // 2, 90, x),
+    "Half covered": half_covered,
 }

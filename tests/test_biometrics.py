@@ -145,7 +145,7 @@ def test_a_saved_matcher_scores_alike_whatever_the_jobs(matcher, tmp_path):
     scores = load_matcher(tmp_path / "a").scores(references, probes[:3])
     assert np.array_equal(scores, matcher.scores(references, probes)[:3])
     assert scores.argmax(axis=1).tolist() == [0, 1, 2]
-    assert len(matcher.templates(probes, ["left"] * 4)[0]) == 11104
+    assert len(matcher.templates(probes, ["left"] * 4)[0]) == 13152
 
 
 def test_normalisation_is_the_inverse_root_of_the_regularised_covariance():

@@ -96,12 +96,14 @@ def test_shared_damage_does_not_raise_the_scores_of_strangers(any_matcher, kind)
     assert np.mean(any_matcher.scores(*sides) > threshold) <= RATE
 
 
-@pytest.mark.parametrize(("grain", "levels"), [(0.5, 25), (0.8, 20), (1.2, 20)])
-def test_dirty_glass_does_not_pass_for_a_shared_hand(matcher, grain, levels):
+@pytest.mark.parametrize(
+    ("grain", "levels", "clear"), [(0.5, 25, 1), (0.8, 20, 1), (1.2, 20, 1), (0.8, 10, 0.5)]
+)
+def test_dirty_glass_does_not_pass_for_a_shared_hand(matcher, grain, levels, clear):
     dirt = cv2.GaussianBlur(noise(1, 1), (0, 0), grain)
-    dirt *= levels / dirt.std()
+    dirt = dirt * levels / dirt.std() + 128 * (1 - clear)
     sides = [
-        [as_bytes(palm(p, trait, 0) + np.roll(dirt, shift, (0, 1))) for p in PEOPLE]
+        [as_bytes(clear * palm(p, trait, 0) + np.roll(dirt, shift, (0, 1))) for p in PEOPLE]
         for trait, shift in (("left", 0), ("right", 2))
     ]
     comparer = matcher.comparer("")

@@ -171,7 +171,7 @@ _FORMAT_1_CHANGES: dict[str, Callable[[Fields], Fields]] = {
     "TextureFeatures": lambda fields: fields | {"value_range_": None},
 }
 # Such a matcher holds no images to calibrate on. `benchmarks/false_matches.py` tests these.
-_FORMAT_1_GUARD = {"level_": 3.4, "margin_": 0.0, "slope_": 0.27, "difference_": None}
+_FORMAT_1_GUARD = {"level_": 3.4, "margin_": 0.0, "slope_": 0.27, "coarse_": None}
 #: What columns call a detector or a descriptor of regions, where that is not its tag.
 _FORMAT_1_NAMES = {
     "harris-corners": "harris",

@@ -68,7 +68,7 @@ DETAIL = np.dtype(
         ("places", "<u8", PLACES),
         ("blocks", "<u8", (len(_TURNS), 2, 8, 8)),
         ("valid", "u1", (len(_TURNS), 8)),
-        ("coarse", "<f2", (coarse.SIDE, coarse.SIDE)),
+        ("coarse", "<f2", (coarse.SIDE, coarse.SIDE, 2)),
     ]
 )
 Details: TypeAlias = NDArray[np.void]
@@ -142,13 +142,13 @@ def agreements(
     span: Span,
     pitch: float = 1,
     doubtful: float = 0,
-    ceiling: Callable[[float], float] | None = None,
+    ceiling: Callable[[coarse.Comparison | None], float] | None = None,
 ) -> Float32:
     """The `(probes, references)` scores, which lie near 0 for strangers.
 
     `pitch` is how much coarser than its samples the detail is, which hides small movements. A pair
     that loses its score for lying still may be a hand after all, and keeps up to `doubtful`.
-    Above that, it scores at most the `ceiling` of its coarse difference.
+    Above that, it scores at most the `ceiling` of its coarse comparison.
     """
     blocks, valid = _blocks(references)
 
@@ -161,17 +161,19 @@ def agreements(
             scores[column] = (scores[column] + _score(back.parts, pitch, doubtful)[0]) / 2
         if ceiling is not None:
             for column in np.flatnonzero(scores > doubtful):
-                most = ceiling(_difference(probe, references, found, int(column), span))
+                most = ceiling(_compare_coarse(probe, references, found, int(column), span))
                 scores[column] = min(scores[column], max(most, doubtful))
         return scores
 
     return np.array(parallel_map(score, range(len(probes))) if len(probes) > 1 else [score(0)])
 
 
-def differences(probe: Details, references: Details, span: Span) -> list[float]:
-    """The coarse difference of one probe from each reference, at the pose of their fine detail."""
+def coarse_comparisons(
+    probe: Details, references: Details, span: Span
+) -> list[coarse.Comparison | None]:
+    """Of one probe with each reference, at the pose of their fine detail."""
     found = _align(probe, *_blocks(references), span)
-    return [_difference(probe, references, found, row, span) for row in range(len(references))]
+    return [_compare_coarse(probe, references, found, row, span) for row in range(len(references))]
 
 
 def _align(probe: Details, blocks: Words, valid: Bools, span: Span) -> _Alignments:
@@ -181,13 +183,13 @@ def _align(probe: Details, blocks: Words, valid: Bools, span: Span) -> _Alignmen
     return _Alignments(*part_agreements(laid, counted, blocks, valid, _moves(span), span))
 
 
-def _difference(
+def _compare_coarse(
     probe: Details, references: Details, found: _Alignments, row: int, span: Span
-) -> float:
+) -> coarse.Comparison | None:
     down, across = np.divmod(found.shifts[row].reshape(8, 8), span)
     shifts = ((np.dstack([across, down]) - span // 2) / 64).astype(np.float32)
     degrees = _TURNS[found.turns[row]]
-    return coarse.difference(probe["coarse"][0], references["coarse"][row], degrees, shifts)
+    return coarse.compare(probe["coarse"][0], references["coarse"][row], degrees, shifts)
 
 
 def _blocks(details: Details) -> tuple[Words, Bools]:

@@ -1,15 +1,16 @@
 """The test that every match must pass, whatever the method: that the creases line up."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
 
-from textons._core.errors import DataError
 from textons._core.parallel import parallel_map
 from textons._core.stage import Stage, fitted
 from textons._core.types import Float32, Float64, Int64, Positive
 from textons._io.images.picture import Picture
+from textons.biometrics.coarse import CoarseLimit, Comparison
 from textons.biometrics.cues import Bytes
 from textons.biometrics.degraded import SEVERE, Damage, degraded, undamaged
 from textons.biometrics.detail import (
@@ -19,9 +20,9 @@ from textons.biometrics.detail import (
     Details,
     Span,
     agreements,
+    coarse_comparisons,
     detail_of,
     detail_of_code,
-    differences,
 )
 from textons.biometrics.error_rates import equal_error
 from textons.biometrics.samples import Numbers
@@ -29,10 +30,6 @@ from textons.classifiers.base import group_rows
 
 # Of a normal tail: where 1% lie beyond, and how far on that share has fallen by a factor e.
 _ONE_PER_CENT, _SLOPE = 2.45, 0.43
-#: The share of their coarse difference that strangers keep under a pattern that lines them up.
-_KEPT_DIFFERENCE = 0.78
-#: The fall in its logarithm over which the share of such strangers falls by a factor e.
-_DIFFERENCE_SLOPE = 0.04
 _CALIBRATED_HANDS = 40
 _TRIED_PAIRS, _TRIED_STRANGERS = 200, 4
 _RECURRING_ERROR = 0.25
@@ -55,8 +52,8 @@ class Guard(Stage, tag="guard"):
     margin_: float = fitted()
     #: The rise in score over which the share of strangers falls by a factor e.
     slope_: Positive = fitted()
-    #: The coarse difference that can match at a rate of 0.1%. None if templates cannot show one.
-    difference_: Positive | None = fitted()
+    #: None if templates hold no coarse bands.
+    coarse_: CoarseLimit | None = fitted()
 
     @property
     def size(self) -> int:
@@ -84,13 +81,8 @@ class Guard(Stage, tag="guard"):
         self.level_, self.slope_ = max(levels), max(_SLOPE * float(found[0].std()), 0.2)
         # The second look at unclear pairs makes clean strangers ten times rarer at their level.
         self.margin_ = self.level_ + self.slope_ * float(np.log(10)) - levels[0]
-        apart = np.hstack([differences(*pair, self.span) for pair in strangers(undamaged)])
-        logs = np.log(apart[np.isfinite(apart)])
-        if not len(logs):
-            raise DataError("the images show too little skin to compare their creases")
-        # Only the lower side counts, since a few harsh pictures stretch the upper one.
-        low, middle = np.quantile(logs, [0.16, 0.5])
-        self.difference_ = _KEPT_DIFFERENCE * float(np.exp(middle - 2.6 * (middle - low)))
+        pairs = (coarse_comparisons(*sides, self.span) for sides in strangers(undamaged))
+        self.coarse_ = CoarseLimit().fit(list(chain.from_iterable(pairs)))
         return self
 
     def pack(self, picture: Picture) -> bytes:
@@ -105,17 +97,16 @@ class Guard(Stage, tag="guard"):
         # Well below every threshold, but above most strangers.
         doubtful = self.level_ - 4 * self.slope_
         sides = self._details(probes), self._details(references)
-        ceiling = None if fine_only or self.difference_ is None else self._ceiling
+        ceiling = None if fine_only or self.coarse_ is None else self._ceiling
         return agreements(*sides, self.span, self.pitch, doubtful, ceiling)
 
     def rarity(self, scores: Float32, sizes: Int64) -> Float64:
         """−log of the share of strangers who reach these scores against sets of these sizes."""
         return np.asarray((scores - self.level_) / self.slope_ + np.log(100 / sizes))
 
-    def _ceiling(self, difference: float) -> float:
-        assert self.difference_ is not None
-        spare = (np.log(self.difference_) - np.log(difference)) / _DIFFERENCE_SLOPE
-        return float(self.level_ + self.slope_ * (np.log(10) + spare))
+    def _ceiling(self, pair: Comparison | None) -> float:
+        assert self.coarse_ is not None
+        return float(self.level_ + self.slope_ * (self.coarse_.rarity(pair) - np.log(100)))
 
     def _details(self, parts: Bytes) -> Details:
         return np.ascontiguousarray(parts).view(DETAIL)[:, 0]
