@@ -18,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from conftest import crops
 from made_up_hands import hand_photo, palm, palms
+from textons.models.presets import METHODS
 
 import textons
 from textons import biometrics
@@ -25,7 +26,6 @@ from textons.descriptors import MR8, SortedRings
 from textons.dictionaries import GaussianMixture, KMeans
 from textons.encoders import FisherVector, TwoStageRidge
 from textons.features import Channel, TextonPipeline
-from textons.models.presets import METHODS
 
 SMALL = {"n_textons": 4, "n_dims": 4, "n_samples": 2000, "sift_textons": 3, "n_centres": 3}
 SMALLER = {
