@@ -1,7 +1,7 @@
 """Ways to spoil a grey picture of 0 to 255. Each takes the picture and a random generator.
 
-`SEEN` and `SMUDGES` are the kinds that the matcher was designed against. It was not tuned to
-`UNSEEN`. A kind that ignores its generator does exactly the same to every picture.
+`SEEN` and `SMUDGES` are the kinds that the matcher was designed against. `UNSEEN` played
+little or no part. A kind that ignores its generator does exactly the same to every picture.
 """
 
 import cv2
