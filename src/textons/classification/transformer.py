@@ -121,8 +121,10 @@ class TextureFeatures(TransformerMixin, Stage, tag="texture-features"):  # type:
         check_is_fitted(self)
         work = partial(vectors, self.extractor_, self.value_range_)
         with run_with(self.n_jobs, self.progress, self.device):
-            rows = map_batches(lambda few, _: work(few), image_list(X), "Describing images")
-            return np.array(list(until_error(rows)))
+            rows = until_error(
+                map_batches(lambda few, _: work(few), image_list(X), "Describing images")
+            )
+            return np.array(list(rows))
 
     def save(self, path: PathLike) -> None:
         """Write what was learned to one file, which `textons.load` reads."""
