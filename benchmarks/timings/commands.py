@@ -82,8 +82,10 @@ COMMANDS = {
         "train",
     ),
     "evaluate": Command(
-        "evaluate {f.data} --method {f.method} --train-per-class 2 --repeats 2",
-        lambda t, f: t.evaluate(t.load_dataset(f.data), f.method, train_per_class=2, repeats=2),
+        "evaluate {f.data} --method {f.method} --train-per-class 2 --repeats 2 --allow-overlaps",
+        lambda t, f: t.evaluate(
+            t.load_dataset(f.data), f.method, train_per_class=2, repeats=2, allow_overlaps=True
+        ),
     ),
     "features": Command(
         "features {f.images} --model {f.model} -o {f.out}/rows.npz", _features, "train"
