@@ -4,13 +4,13 @@ import csv
 from pathlib import Path
 
 from textons._core.errors import ImageError, OutputError
-from textons._core.parallel import parallel_map
 from textons._core.stage import conform
 from textons._core.types import PathLike
 from textons._io.datasets.dataset import Dataset, find_images
 from textons._io.images.display import deep_png
 from textons._io.outputs.kinds import NEW_FILE
 from textons._io.outputs.writing import atomic_write, spreadsheet_text
+from textons._run.runner import map_items
 from textons.biometrics.crops import RegionName, cut_region
 
 
@@ -39,18 +39,14 @@ def save_crops(
     if occupied:
         raise OutputError(f"cannot write {root}: the folder is not empty")
 
-    def save(row: int) -> str | ImageError:
-        try:
-            crop = cut_region(images[row], region)
-        except ImageError as error:
-            # Without its traceback, which would keep the pixels alive.
-            return error.bare()
+    def save(row: int) -> str:
+        crop = cut_region(images[row], region)
         name = f"{row + 1:05}-{Path(found.paths[row]).stem}.png"
         with atomic_write(root / name, NEW_FILE) as temporary:
             temporary.write_bytes(deep_png(crop.pixels, crop.mask))
         return name
 
-    results = parallel_map(save, range(len(images)), "Cropping")
+    results = list(map_items(save, range(len(images)), "Cropping"))
     rows = [row for row in zip(results, *columns.values(), strict=True) if isinstance(row[0], str)]
     # With no crop the folder stays empty, so that another try can use it.
     if rows:

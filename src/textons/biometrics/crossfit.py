@@ -24,7 +24,7 @@ from textons.biometrics.cues import Bytes, Cue
 from textons.biometrics.degraded import MILD, degraded, moved
 from textons.biometrics.guard import Guard
 from textons.biometrics.likeness import Likeness, without_flat_parts
-from textons.biometrics.samples import Numbers
+from textons.biometrics.samples import Numbers, evenly_spaced
 from textons.biometrics.thresholds import ImpostorScores
 from textons.biometrics.trait_weights import LeftOut
 from textons.classifiers.base import group_rows, groups_per_class
@@ -175,7 +175,7 @@ def _fit_cue(
 
 def _fit_shortlist(cue: Cue, pictures: Sequence[Picture], hands: Int64, seed: int) -> Cue:
     """Fit a cue to some pictures and to moved and degraded copies, so that it overlooks both."""
-    chosen = np.unique(np.linspace(0, len(pictures) - 1, _SHORTLIST_PICTURES).astype(int))
+    chosen = evenly_spaced(len(pictures), _SHORTLIST_PICTURES)
     damages = [moved, moved, moved, *MILD]
 
     def make(number: int) -> Picture:

@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from textons._core.errors import DataError, ModelFileError, ParameterError
@@ -191,11 +192,13 @@ class Gallery:
     def _warn_of_other_hands(self, added: list[Record]) -> None:
         """A stranger's image under an enrolled name would let that stranger in."""
         known, rate = self.subjects(), max(USUAL_RATE, self.matcher.smallest_rate())
+        # One person's images come together, so only the latest person is kept.
+        enrolled = lru_cache(1)(lambda subject: self._enrolled(self._file.records(subject)))
         unlike = set()
         for subject, trait, template in added:
             if trait in known.get(subject, ()):
-                own = self._enrolled(self._file.records(subject))
-                if not any(one.match for one in self._search(own, {trait: [template]}, rate, 1)):
+                found = self._search(enrolled(subject), {trait: [template]}, rate, 1)
+                if not any(one.match for one in found):
                     unlike.add(subject)
         if unlike:
             warnings.warn(

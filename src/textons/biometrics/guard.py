@@ -25,7 +25,7 @@ from textons.biometrics.detail import (
     detail_of_code,
 )
 from textons.biometrics.error_rates import equal_error
-from textons.biometrics.samples import Numbers
+from textons.biometrics.samples import Numbers, evenly_spaced
 from textons.classifiers.base import group_rows
 
 # Of a normal tail: where 1% lie beyond, and how far on that share has fallen by a factor e.
@@ -64,7 +64,7 @@ class Guard(Stage, tag="guard"):
         """Compare strangers as they are, and with each kind of damage done to both."""
         order = np.lexsort((who.traits, who.people))
         firsts = order[np.unique(who.hands[order], return_index=True)[1]]
-        rows = firsts[np.unique(np.linspace(0, len(firsts) - 1, _CALIBRATED_HANDS).astype(int))]
+        rows = firsts[evenly_spaced(len(firsts), _CALIBRATED_HANDS)]
         people = who.people[rows]
 
         def strangers(damage: Damage) -> list[tuple[Details, Details]]:

@@ -15,6 +15,7 @@ from textons._io.images.masks import fill_outside
 from textons._io.images.picture import Picture
 from textons.biometrics.degraded import MILD, degraded
 from textons.biometrics.detail import working_size
+from textons.biometrics.samples import evenly_spaced
 
 #: For each measure, what a picture is if it lies below the fit's, and if above. Earlier causes
 #: bring later ones about, so only the first is named.
@@ -47,7 +48,7 @@ class Likeness(Stage, tag="likeness"):
             copies = (degraded(picture, damage, row) for damage in MILD)
             return list(map(_measures, (picture, *copies)))
 
-        rows = np.unique(np.linspace(0, len(pictures) - 1, _MOST_PICTURES).astype(int)).tolist()
+        rows = evenly_spaced(len(pictures), _MOST_PICTURES).tolist()
         measures = np.array(parallel_map(measure, rows, "Measuring images"))
         low, high = np.quantile(measures, [0.01, 0.99], axis=0)
         margins = np.maximum(measures[:, 0].std(axis=0) * (2 + 6 / hands**0.5), _LEAST_MARGINS)

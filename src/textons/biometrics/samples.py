@@ -152,3 +152,8 @@ def _natural(name: str) -> tuple[list[int | str], str]:
     """A key that puts visit 2 before visit 10."""
     parts = re.split("([0-9]+)", name)
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def evenly_spaced(count: int, most: int) -> Int64:
+    """Up to `most` distinct positions, spread evenly over `range(count)`."""
+    return np.unique(np.linspace(0, count - 1, most).astype(int))

@@ -19,6 +19,7 @@ from textons.classification.describing import describe
 from textons.classification.training import merge_views, training_views
 from textons.classification.value_range import learn_range
 from textons.classifiers.distances import block_distances
+from textons.classifiers.held_out import margins
 from textons.evaluation.feature_file import FeatureFile
 from textons.evaluation.shared_extraction import extract_each
 from textons.evaluation.splits import Split
@@ -133,11 +134,14 @@ class _Tester:
         """Classify a few test images."""
         rows = [features[:-1] for features in rows]
         scored = self._classifier.class_scores(FeatureSet.stack(self._classifier.blocks_, rows))
-        found = []
-        for own, features, scores in zip(self._codes[images], rows, scored, strict=True):
-            given, margin = int(scores.argmax()), float(scores[own] - np.delete(scores, own).max())
-            found.append(Verdict(given, margin, self._lookalikes(features, given, own)))
-        return found
+        own = self._codes[images]
+        found = zip(
+            rows, scored.argmax(axis=1).tolist(), margins(scored, own).tolist(), own, strict=True
+        )
+        return [
+            Verdict(given, margin, self._lookalikes(features, given, code))
+            for features, given, margin, code in found
+        ]
 
     def all_verdicts(
         self, images: list[int], read: Callable[[int], Features]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias
 
 import cv2
 import numpy as np
@@ -19,9 +19,6 @@ from textons._io.images.raster_reader import RasterReader
 from textons._io.images.sources import ImageData, buffered, file_name, is_file
 from textons._io.images.windows import WHOLE
 from textons._io.messages import UNNAMED_IMAGE, naming_image
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # The edges of two planes correlate more than this if they show the same picture.
 _SHARED_EDGES = 0.3
@@ -192,8 +189,7 @@ class PictureReader:
 
     def refuse(self, cause: str) -> NoReturn:
         """Raise an `ImageError` that names the image."""
-        with naming_image(self.name):
-            raise ImageError(cause)
+        raise ImageError(cause, self.name)
 
     def refuse_as_empty(self) -> NoReturn:
         """Raise the `ImageError` that says why no pixel counts."""
